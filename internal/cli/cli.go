@@ -1,0 +1,80 @@
+// Package cli is what the programs' command lines share: flags that are also
+// environment variables, signals, the log, and exit codes.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/alecthomas/kong"
+)
+
+// Exit codes other than success.
+const (
+	ExitFailure    = 1
+	ExitUsage      = 2
+	ExitIncomplete = 3
+)
+
+// ExitError is an error with an exit code other than ExitFailure.
+type ExitError struct {
+	Code int
+	Err  error
+}
+
+func (e *ExitError) Error() string { return e.Err.Error() }
+func (e *ExitError) Unwrap() error { return e.Err }
+
+// Main parses the command line into grammar, runs the chosen command and exits. A
+// command's Run method may take a context.Context, which ends on the first
+// interrupt, and a *slog.Logger.
+func Main(name, description string, grammar any, vars kong.Vars) {
+	parser := kong.Must(grammar, kong.Name(name), kong.Description(description), kong.DefaultEnvars("FIELDCAST"), vars)
+	err := run(parser)
+	if err == nil {
+		return
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s\n", name, Printable(err.Error()))
+	if exit, ok := errors.AsType[*ExitError](err); ok {
+		os.Exit(exit.Code)
+	}
+	os.Exit(ExitFailure)
+}
+
+func run(parser *kong.Kong) error {
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		return &ExitError{ExitUsage, fmt.Errorf("%w (see %s --help)", err, parser.Model.Name)}
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second interrupt kills.
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run(Logger(os.Stderr))
+}
+
+// Logger writes one line of key=value pairs for each event.
+func Logger(w io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(w, nil)) }
+
+// Printable escapes control characters, so that text from a file name or a peer
+// stays on one line and cannot drive the terminal.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,28 @@
+// Package network is the seam between the programs and TCP, so that a test can
+// run them on a network in memory.
+package network
+
+import (
+	"context"
+	"net"
+)
+
+// Network listens and dials on addresses of the form host:port.
+type Network interface {
+	Listen(address string) (net.Listener, error)
+	Dial(ctx context.Context, address string) (net.Conn, error)
+}
+
+// OS is the host's TCP. It sends no TCP keep-alives: the control channel has its
+// own, and bytes on the uplink may cost money.
+type OS struct{}
+
+// Listen implements Network.
+func (OS) Listen(address string) (net.Listener, error) {
+	return (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
+}
+
+// Dial implements Network.
+func (OS) Dial(ctx context.Context, address string) (net.Conn, error) {
+	return (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", address)
+}

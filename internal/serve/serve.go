@@ -1,0 +1,81 @@
+// Package serve runs the programs' HTTP listeners and works out the addresses
+// that others are told.
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/fieldcast/fieldcast/internal/network"
+)
+
+// grace is how long responses under way may take once a server stops.
+const grace = 2 * time.Second
+
+// Listen binds address, which the user gave with flag.
+func Listen(n network.Network, address, flag string) (net.Listener, error) {
+	listener, err := n.Listen(address)
+	if err != nil {
+		return nil, ListenError(err, address, flag)
+	}
+	return listener, nil
+}
+
+// ListenError words a failure to bind for the user.
+func ListenError(err error, address, flag string) error {
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("cannot listen on %s (%w): free that address, or choose another with %s", address, err, flag)
+}
+
+// HTTP serves handler until ctx ends, which also ends every request's context. It
+// returns once all handlers have, hijacked ones included.
+func HTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var conns, handlers sync.WaitGroup
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			handlers.Add(1)
+			defer handlers.Done()
+			handler.ServeHTTP(w, r)
+		}),
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			switch state {
+			case http.StateNew:
+				conns.Add(1)
+			case http.StateHijacked, http.StateClosed:
+				conns.Done()
+			}
+		},
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}
+	var stopping sync.WaitGroup
+	stopping.Go(func() {
+		<-ctx.Done()
+		deadline, release := context.WithTimeout(context.WithoutCancel(ctx), grace)
+		defer release()
+		if server.Shutdown(deadline) != nil {
+			_ = server.Close()
+		}
+	})
+	err := server.Serve(listener)
+	cancel()
+	stopping.Wait()
+	conns.Wait()
+	handlers.Wait()
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package protocol
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+)
+
+// Entry is one change to a site: a path's new content and visibility, or its deletion.
+type Entry struct {
+	Path    Path    `json:"path"`
+	Version Version `json:"version"`
+	Size    int64   `json:"size,omitzero"`
+	Digest  Digest  `json:"digest,omitzero"`
+	Private bool    `json:"private,omitzero"`
+	Deleted bool    `json:"deleted,omitzero"`
+}
+
+// Proof lets one Entry be verified without the others of its ANNOUNCE.
+//
+// An agent signs the root of a hash tree over each ANNOUNCE and not each entry,
+// which saves 64 incompressible bytes a file on the uplink. Home works out the
+// proofs.
+type Proof struct {
+	// Index is the entry's place in its ANNOUNCE.
+	Index int
+	// Siblings are the hashes met on the way from its leaf to the root.
+	Siblings  []Digest
+	Signature Signature
+}
+
+func (e Entry) leaf() Digest {
+	var flags int64
+	if e.Private {
+		flags |= 1
+	}
+	if e.Deleted {
+		flags |= 2
+	}
+	return sha256.Sum256(statement{0}.text(string(e.Path)).number(int64(e.Version.Epoch)).
+		number(e.Version.Counter).number(e.Size).raw(e.Digest).number(flags))
+}
+
+func parent(left, right Digest) Digest {
+	return sha256.Sum256(statement{1}.raw(left).raw(right))
+}
+
+// tree returns the levels of the hash tree, leaves first. A level of odd length
+// is padded with a zero digest.
+func tree(entries []Entry) [][]Digest {
+	level := make([]Digest, max(len(entries), 1))
+	for i, e := range entries {
+		level[i] = e.leaf()
+	}
+	var levels [][]Digest
+	for len(level) > 1 {
+		if len(level)%2 == 1 {
+			level = append(level, Digest{})
+		}
+		levels = append(levels, level)
+		above := make([]Digest, len(level)/2)
+		for i := range above {
+			above[i] = parent(level[2*i], level[2*i+1])
+		}
+		level = above
+	}
+	return append(levels, level)
+}
+
+func rootStatement(site Site, root Digest) statement {
+	return state("entries").text(string(site)).raw(root)
+}
+
+// Sign signs the entries of a for site.
+func (a *Announce) Sign(site Site, agent ed25519.PrivateKey) {
+	levels := tree(a.Entries)
+	a.Signature = rootStatement(site, levels[len(levels)-1][0]).sign(agent)
+}
+
+// Proofs checks that a is well formed and that the holder of grant signed it, and
+// returns a proof for each entry.
+func (a *Announce) Proofs(grant Grant) ([]Proof, error) {
+	if len(a.Entries) == 0 {
+		return nil, nil
+	}
+	if err := a.check(grant.Epoch); err != nil {
+		return nil, err
+	}
+	levels := tree(a.Entries)
+	top := len(levels) - 1
+	if !rootStatement(grant.Site(), levels[top][0]).signedBy(grant.Key, a.Signature) {
+		return nil, Errorf(CodeBadSignature, "the announcement is not signed by the key of site %s", grant.Name)
+	}
+	proofs := make([]Proof, len(a.Entries))
+	for i := range proofs {
+		proofs[i] = Proof{Index: i, Signature: a.Signature}
+		for height, level := range levels[:top] {
+			proofs[i].Siblings = append(proofs[i].Siblings, level[i>>height^1])
+		}
+	}
+	return proofs, nil
+}
+
+func (a *Announce) check(epoch Epoch) error {
+	if len(a.Entries) > MaxEntries {
+		return Errorf(CodeTooLarge, "an announcement holds at most %d entries", MaxEntries)
+	}
+	var previous int64
+	for _, e := range a.Entries {
+		if _, err := ParsePath(string(e.Path)); err != nil {
+			return err
+		}
+		switch {
+		case e.Version.Epoch != epoch || e.Version.Counter <= previous:
+			return Errorf(CodeBadMessage, "%s: versions must be of epoch %d, with rising counters", e.Path, epoch)
+		case e.Size < 0 || e.Size > MaxFileBytes:
+			return Errorf(CodeTooLarge, "%s: a file's size must be between 0 and 1 TiB", e.Path)
+		case !e.Deleted && e.Size == 0 && e.Digest != sha256.Sum256(nil):
+			return Errorf(CodeMismatch, "%s: that is not the digest of an empty file", e.Path)
+		}
+		previous = e.Version.Counter
+	}
+	return nil
+}
+
+// Verify checks that the holder of grant announced e. The caller verifies the grant.
+func (p Proof) Verify(e Entry, grant Grant) error {
+	node := e.leaf()
+	for height, sibling := range p.Siblings {
+		if p.Index>>height&1 == 0 {
+			node = parent(node, sibling)
+		} else {
+			node = parent(sibling, node)
+		}
+	}
+	if grant.Role != RoleSite || grant.Epoch != e.Version.Epoch ||
+		!rootStatement(grant.Site(), node).signedBy(grant.Key, p.Signature) {
+		return Errorf(CodeBadSignature, "version %s of %s was not announced by site %s", e.Version, e.Path, grant.Name)
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package protocol
+
+import "crypto/ed25519"
+
+// Role is what a member may do.
+type Role string
+
+// The roles.
+const (
+	RoleSite     Role = "site"
+	RoleNeighbor Role = "neighbor"
+)
+
+// Grant is home's signed word that Key holds Role under Name, from Epoch until a
+// later epoch is granted.
+type Grant struct {
+	Role      Role      `json:"role"`
+	Name      Name      `json:"name"`
+	Key       Key       `json:"key"`
+	Epoch     Epoch     `json:"epoch"`
+	Signature Signature `json:"signature"`
+}
+
+func (g Grant) statement() statement {
+	return state("grant").text(string(g.Role)).text(string(g.Name)).raw(g.Key).number(int64(g.Epoch))
+}
+
+// Signed returns g with home's signature.
+func (g Grant) Signed(home ed25519.PrivateKey) Grant {
+	g.Signature = g.statement().sign(home)
+	return g
+}
+
+// Verify checks that home issued g.
+func (g Grant) Verify(home Key) error {
+	if !g.statement().signedBy(home, g.Signature) {
+		return Errorf(CodeBadSignature, "the grant for %s was not issued by this home server: join it with a new invite", g.Name)
+	}
+	return nil
+}
+
+// Site is the site that a grant with RoleSite may write.
+func (g Grant) Site() Site { return Site(g.Name) }

@@ -1,0 +1,119 @@
+package protocol
+
+// Announce tells home which paths changed. Home acknowledges it with Stats.
+type Announce struct {
+	// Entries are in order of their counters.
+	Entries   []Entry   `json:"entries,omitempty"`
+	Signature Signature `json:"signature,omitzero"`
+	// More says that the agent has yet to tell all it knows, or to finish its
+	// first scan. Home calls nothing current before an Announce without it.
+	More bool `json:"more,omitzero"`
+}
+
+// Stats is all that home tells an agent unasked. A session's first Stats, up to
+// and including the first without More, list everything that home lacks.
+type Stats struct {
+	// Announced is the highest counter of this epoch that home has on disk.
+	Announced int64 `json:"announced"`
+	// Ceiling is the most connections that the agent may use for updates.
+	Ceiling int `json:"ceiling"`
+	// Resources are announced versions that home lacks. The Stats that moves
+	// Announced past an entry lists it here, unless home has its content already.
+	Resources []Resource `json:"resources,omitempty"`
+	// Progress acknowledges data of running transfers.
+	Progress []Offset `json:"progress,omitempty"`
+	More     bool     `json:"more,omitzero"`
+}
+
+// Resource is what home knows about a path whose latest version it lacks.
+type Resource struct {
+	Version Version `json:"version"`
+	// Accesses and Updates count reads and announced changes of the path, each
+	// weighted by its age. They are the A and U of the priority A/U.
+	Accesses float64 `json:"accesses,omitzero"`
+	Updates  float64 `json:"updates"`
+	// Stored is how many bytes of this version home holds.
+	Stored int64 `json:"stored,omitzero"`
+}
+
+// Want says that a reader asked for a path whose latest version home lacks.
+type Want struct {
+	Version Version `json:"version"`
+	// Missing says that home has no older copy to give either.
+	Missing bool `json:"missing,omitzero"`
+}
+
+// Transfer is an agent's number for one large update or a batch of small ones.
+// It means nothing outside the session.
+type Transfer int64
+
+// Start asks to begin a transfer. Home answers with Offset.
+type Start struct {
+	Transfer Transfer  `json:"transfer"`
+	Versions []Version `json:"versions"`
+}
+
+// Restart is Start for versions of which a part was sent before.
+type Restart Start
+
+// Suspend stops a transfer. Home closes its data connections and answers with Offset.
+type Suspend struct {
+	Transfer Transfer `json:"transfer"`
+}
+
+// End says that all of a transfer was sent. Home checks the digests, switches
+// readers to the new versions and answers with Offset.
+type End Start
+
+// Offset says how much of a transfer home holds.
+type Offset struct {
+	Transfer Transfer `json:"transfer"`
+	// Received counts the body bytes read for this transfer, durable or not.
+	Received int64        `json:"received,omitzero"`
+	Files    []FileOffset `json:"files,omitempty"`
+}
+
+// Verdict is home's answer for one version.
+type Verdict string
+
+// The verdicts.
+const (
+	// VerdictGo asks for the ranges in Lacking, and then End.
+	VerdictGo Verdict = "go"
+	// VerdictHave says that the version is verified, durable and served, or outdated.
+	VerdictHave Verdict = "have"
+	// VerdictWait says that a ceiling is reached: start again a little later.
+	VerdictWait Verdict = "wait"
+	// VerdictRefused comes with an Error.
+	VerdictRefused Verdict = "refused"
+)
+
+// FileOffset is the state of one version at home.
+type FileOffset struct {
+	Version Version `json:"version"`
+	Verdict Verdict `json:"verdict"`
+	// Offset is the length of the verified, durable prefix.
+	Offset int64 `json:"offset,omitzero"`
+	// Lacking are the bytes still to send, in order. There are several ranges
+	// when several connections were cut.
+	Lacking []Range `json:"lacking,omitempty"`
+	Error   *Error  `json:"error,omitempty"`
+}
+
+// Range is Length bytes of a file, from Start.
+type Range struct {
+	Start  int64 `json:"start"`
+	Length int64 `json:"length"`
+}
+
+// End is the offset after the last byte of r.
+func (r Range) End() int64 { return r.Start + r.Length }
+
+func (*Announce) verb() string { return "ANNOUNCE" }
+func (*Stats) verb() string    { return "STATS" }
+func (*Want) verb() string     { return "WANT" }
+func (*Start) verb() string    { return "START" }
+func (*Restart) verb() string  { return "RESTART" }
+func (*Suspend) verb() string  { return "SUSPEND" }
+func (*End) verb() string      { return "END" }
+func (*Offset) verb() string   { return "OFFSET" }

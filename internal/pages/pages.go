@@ -1,0 +1,69 @@
+// Package pages renders what the programs show in a browser: folder listings, the
+// player, the agent's console and short notices.
+package pages
+
+import (
+	"bytes"
+	"html/template"
+	"net/http"
+	"strconv"
+
+	"github.com/fieldcast/fieldcast/protocol"
+	"github.com/fieldcast/fieldcast/web"
+)
+
+// basePolicy is the part of the Content-Security-Policy that all pages share.
+const basePolicy = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'"
+
+var (
+	noticePage = newPage("notice.html", basePolicy, nil)
+	// Home may redirect a feed to a neighbor on any host.
+	playerPage  = newPage("player.html", basePolicy+"; script-src 'self'; connect-src 'self' https: http:", nil)
+	consolePage = newPage("console.html", basePolicy+"; script-src 'self'; connect-src 'self'; frame-ancestors 'none'", nil)
+)
+
+// Player writes the page that plays a site's stream or shows its feed. Other
+// pages may embed it.
+func Player(w http.ResponseWriter, site protocol.Site, name protocol.Name) {
+	playerPage.write(w, http.StatusOK, map[string]any{"Site": site, "Name": name})
+}
+
+// Console writes the agent's page, which reads /api/status and publishes the
+// browser's camera to /whip/NAME.
+func Console(w http.ResponseWriter) { consolePage.write(w, http.StatusOK, nil) }
+
+// Notice writes a page that holds only a title and a sentence or two.
+func Notice(w http.ResponseWriter, status int, title, text string) {
+	noticePage.write(w, status, map[string]any{"Title": title, "Text": text})
+}
+
+type page struct {
+	template *template.Template
+	policy   string
+}
+
+func newPage(file, policy string, funcs template.FuncMap) page {
+	parsed := template.Must(template.New("layout.html").Funcs(funcs).ParseFS(web.Files, "templates/layout.html", "templates/"+file))
+	return page{parsed, policy}
+}
+
+// write keeps a Cache-Control that the caller has set, and adds to its
+// Content-Security-Policy.
+func (p page) write(w http.ResponseWriter, status int, data any) {
+	var body bytes.Buffer
+	if err := p.template.Execute(&body, data); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	header := w.Header()
+	header.Set("Content-Type", "text/html; charset=utf-8")
+	header.Set("Content-Length", strconv.Itoa(body.Len()))
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Add("Content-Security-Policy", p.policy)
+	if header.Get("Cache-Control") == "" {
+		header.Set("Cache-Control", "no-cache")
+	}
+	w.WriteHeader(status)
+	_, _ = body.WriteTo(w) // A reader who has left needs no answer.
+}

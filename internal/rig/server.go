@@ -1,0 +1,128 @@
+package rig
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/fieldcast/fieldcast/internal/link"
+)
+
+const anyPort = "127.0.0.1:0"
+
+// Server is a program that listens.
+type Server struct {
+	// Process is the present run; Restart replaces it.
+	*Process
+	// HTTP, TLS and RTC are the bound addresses, as host:port, or empty.
+	HTTP, TLS, RTC string
+	// URL is the root of the HTTP listener, with no slash at its end.
+	URL string
+
+	t       testing.TB
+	program Program
+	args    []string
+	// listen holds the address for each listening flag.
+	listen map[string]string
+}
+
+func startServer(t testing.TB, program Program, args []string, listenFlags ...string) *Server {
+	t.Helper()
+	s := &Server{t: t, program: program, args: args, listen: map[string]string{}}
+	for _, flag := range listenFlags {
+		if !slices.Contains(args, flag) {
+			s.listen[flag] = anyPort
+		}
+	}
+	bound, err := s.start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.HTTP, s.TLS, s.RTC, s.URL = bound["http"], bound["tls"], bound["rtc"], "http://"+bound["http"]
+	for flag := range s.listen {
+		s.listen[flag] = map[string]string{"--listen": s.HTTP, "--tls-listen": s.TLS, "--rtc-listen": s.RTC}[flag]
+	}
+	return s
+}
+
+func (s *Server) start() (Event, error) {
+	s.t.Helper()
+	args := slices.Clone(s.args)
+	for _, flag := range slices.Sorted(maps.Keys(s.listen)) {
+		args = append(args, flag, s.listen[flag])
+	}
+	s.Process = Start(s.t, s.program, args...)
+	return s.Listening()
+}
+
+// Restart kills the server if it runs, and starts it again with the same flags,
+// directory and ports.
+func (s *Server) Restart() {
+	s.t.Helper()
+	s.Kill()
+	_, err := s.start()
+	// The system may have lent a port to some outgoing connection meanwhile.
+	for tries := 0; err != nil && strings.Contains(err.Error(), "cannot listen") && tries < 60; tries++ {
+		time.Sleep(time.Second)
+		_, err = s.start()
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// Home is a running `home-server serve`.
+type Home struct {
+	*Server
+	Data string
+}
+
+// StartHome starts a home server on free ports, with a new data directory.
+func StartHome(t testing.TB, flags ...string) *Home {
+	t.Helper()
+	data := t.TempDir()
+	args := append([]string{"serve", "--data", data}, flags...)
+	return &Home{startServer(t, HomeServer, args, "--listen", "--tls-listen"), data}
+}
+
+// Invite returns the line that `home-server invite` prints.
+func (h *Home) Invite(name string, flags ...string) string {
+	h.t.Helper()
+	return Run(h.t, HomeServer, append([]string{"invite", name, "--data", h.Data}, flags...)...).OK(h.t)
+}
+
+// InviteThrough returns an invite whose holder reaches home over the uplink.
+func (h *Home) InviteThrough(uplink *link.Link, name string, flags ...string) string {
+	h.t.Helper()
+	port := OpenPort(h.t, uplink)
+	port.Forward(h.TLS)
+	return h.Invite(name, append([]string{"--peer-url", "https://" + port.Addr()}, flags...)...)
+}
+
+// StartNeighbor invites a neighbor server, starts it on free ports and waits until it has joined.
+func (h *Home) StartNeighbor(name string, flags ...string) *Server {
+	h.t.Helper()
+	args := append([]string{"serve", "--data", h.t.TempDir(), "--join", h.Invite(name, "--role", "neighbor")}, flags...)
+	s := startServer(h.t, NeighborServer, args, "--listen", "--tls-listen", "--rtc-listen")
+	Eventually(h.t, "neighbor "+name+" is healthy", func() bool { return Get(s.URL+"/_/health").Status == 200 })
+	return s
+}
+
+// NewLink returns a link that lasts until the test ends.
+func NewLink(t testing.TB, config link.Config) *link.Link {
+	uplink := link.New(config)
+	t.Cleanup(uplink.Close)
+	return uplink
+}
+
+// OpenPort adds a port to a link.
+func OpenPort(t testing.TB, uplink *link.Link) *link.Port {
+	t.Helper()
+	port, err := uplink.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return port
+}

@@ -11,4 +11,92 @@ type Neighbor struct {
 	URLs  []string `json:"urls"`
 }
 
+// Present is a neighbor's first message to home: where others find it.
+type Present struct {
+	// URLs are its addresses for peers.
+	URLs []string `json:"urls"`
+	// PublicURL is set if browsers may be sent to it.
+	PublicURL string `json:"public_url,omitempty"`
+}
+
+// Live lists all that a site has live. An agent tells its neighbor, which adds
+// Site and Epoch and tells home.
+type Live struct {
+	Site    Site     `json:"site,omitempty"`
+	Epoch   Epoch    `json:"epoch,omitzero"`
+	Sources []Source `json:"sources"`
+}
+
+// Audience lists the sources that are wanted, with the number of their viewers,
+// which is 0 in the few seconds after the last has left. Nothing else is sent. A
+// neighbor tells the agent; home tells a neighbor of the feeds that it relays.
+type Audience struct {
+	Site    Site             `json:"site,omitempty"`
+	Viewers map[SourceID]int `json:"viewers"`
+}
+
+// Lines are consecutive lines of a feed, without their line ends.
+type Lines struct {
+	Site   Site     `json:"site,omitempty"`
+	Source SourceID `json:"source"`
+	// First is the number of the first of them. A feed counts from 0.
+	First int64    `json:"first"`
+	Lines []string `json:"lines"`
+}
+
+// Receipt tells an agent what has reached its neighbor in this session.
+type Receipt struct {
+	// Bytes counts each RTP packet once, as its payload plus 12, and each line as
+	// its length plus 1.
+	Bytes int64 `json:"bytes"`
+	// Next is, for each wanted feed, the number after that of its latest line.
+	Next map[SourceID]int64 `json:"next,omitempty"`
+}
+
+// Action is a step in the life of a WebRTC session.
+type Action string
+
+// The actions, which match WHIP's and WHEP's POST, PATCH and DELETE.
+const (
+	ActionOffer   Action = "offer"
+	ActionTrickle Action = "trickle"
+	ActionHangUp  Action = "hang-up"
+)
+
+// Signal is WebRTC signalling sent to a neighbor: by an agent, which offers to
+// send a stream, or by home for a viewer. The neighbor replies with Answer.
+type Signal struct {
+	// Request is the sender's number for this exchange.
+	Request int64  `json:"request"`
+	Action  Action `json:"action"`
+	Site    Site   `json:"site,omitempty"`
+	Name    Name   `json:"name"`
+	// Session, from the Answer to an offer, goes with the other actions.
+	Session string `json:"session,omitempty"`
+	SDP     string `json:"sdp,omitempty"`
+}
+
+// Answer replies to a Signal. Its Error refuses that Signal alone.
+type Answer struct {
+	Request int64  `json:"request"`
+	Session string `json:"session,omitempty"`
+	SDP     string `json:"sdp,omitempty"`
+	Error   *Error `json:"error,omitempty"`
+}
+
+// The error codes of the live path.
+const (
+	CodeNotLive     Code = "not-live"
+	CodeWrongKind   Code = "wrong-kind"
+	CodeBadOffer    Code = "bad-offer"
+	CodeUnsupported Code = "unsupported"
+)
+
 func (*Neighbors) verb() string { return "NEIGHBORS" }
+func (*Present) verb() string   { return "PRESENT" }
+func (*Live) verb() string      { return "LIVE" }
+func (*Audience) verb() string  { return "AUDIENCE" }
+func (*Lines) verb() string     { return "LINES" }
+func (*Receipt) verb() string   { return "RECEIPT" }
+func (*Signal) verb() string    { return "SIGNAL" }
+func (*Answer) verb() string    { return "ANSWER" }

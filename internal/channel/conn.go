@@ -145,6 +145,21 @@ func (c *Conn) Receive() (protocol.Message, error) {
 	}
 }
 
+// Pump passes what Receive returns to messages, until it fails or ctx ends.
+func (c *Conn) Pump(ctx context.Context, messages chan<- protocol.Message) error {
+	for {
+		m, err := c.Receive()
+		if err != nil {
+			return err
+		}
+		select {
+		case messages <- m:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
 // read times out silence, not duration: a long message on a slow link is healthy.
 func (c *Conn) read() ([]byte, error) {
 	silence := time.AfterFunc(Silence, func() { c.cancel(ErrSilent) })

@@ -1,0 +1,87 @@
+// Package blob keeps content as immutable pieces, named by site and digest.
+package blob
+
+import (
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"sync"
+
+	"github.com/fieldcast/fieldcast/internal/disk"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// Store holds each piece in a file, pieces/SITE/ab/abcdef…
+type Store struct {
+	fs               disk.FS
+	pieces, incoming string
+	// durable is the set of directories whose names are known to be on disk.
+	durable sync.Map
+}
+
+// Open opens the store in dir, and drops the pieces that a crash left half written.
+func Open(storage disk.FS, dir string) (*Store, error) {
+	s := &Store{fs: storage, pieces: filepath.Join(dir, "pieces"), incoming: filepath.Join(dir, "incoming")}
+	if err := storage.RemoveAll(s.incoming); err != nil {
+		return nil, err
+	}
+	return s, s.mkdirs(s.pieces, s.incoming)
+}
+
+func (s *Store) mkdirs(dirs ...string) error {
+	for _, dir := range dirs {
+		if _, known := s.durable.Load(dir); known {
+			continue
+		}
+		if err := s.fs.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if err := s.fs.SyncDir(filepath.Dir(dir)); err != nil {
+			return err
+		}
+		s.durable.Store(dir, nil)
+	}
+	return nil
+}
+
+func (s *Store) name(site protocol.Site, piece protocol.Digest) string {
+	hex := piece.String()
+	return filepath.Join(s.pieces, string(site), hex[:2], hex)
+}
+
+// Staged is a piece that is written but not yet durable. End it with Commit or Discard.
+type Staged struct {
+	Digest protocol.Digest
+
+	store *Store
+	temp  *disk.Temp
+}
+
+// Stage takes the next length bytes of r.
+func (s *Store) Stage(r io.Reader, length int64) (*Staged, error) {
+	temp, err := disk.NewTemp(s.fs, s.incoming)
+	if err != nil {
+		return nil, err
+	}
+	hash := sha256.New()
+	if _, err := io.CopyN(io.MultiWriter(temp, hash), r, length); err != nil {
+		temp.Discard()
+		return nil, err
+	}
+	return &Staged{Digest: protocol.Digest(hash.Sum(nil)), store: s, temp: temp}, nil
+}
+
+// Commit makes p a durable piece of site.
+func (p *Staged) Commit(site protocol.Site) error {
+	name := p.store.name(site, p.Digest)
+	if err := p.store.mkdirs(filepath.Dir(filepath.Dir(name)), filepath.Dir(name)); err != nil {
+		p.Discard()
+		return err
+	}
+	return p.temp.Commit(name)
+}
+
+// Discard drops p.
+func (p *Staged) Discard() { p.temp.Discard() }

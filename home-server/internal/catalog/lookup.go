@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"database/sql"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/fieldcast/fieldcast/internal/database"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// Resource is a public path as readers see it. The zero value is no such path.
+type Resource struct {
+	Path protocol.Path
+	// Served is what readers get. Its ID is 0 until a first version arrives.
+	Served Content
+	// Behind says that a later version is announced, and NextSize is its size.
+	Behind   bool
+	NextSize int64
+	// Tied says that an earlier version was also served in the second of Switched.
+	Tied bool
+
+	switched int64
+}
+
+// Switched is when readers began to get the served version.
+func (r Resource) Switched() time.Time { return time.Unix(r.switched, 0) }
+
+// public selects the public resources of site ?1. An old private version stays
+// hidden while a public one is on its way.
+const public = `SELECT r.path, coalesce(c.id, 0), c.digest, coalesce(c.size, 0), served IS NOT latest, n.size, tied, switched
+	FROM resources r CROSS JOIN entries l ON l.id = latest JOIN contents n ON n.id = l.content
+	LEFT JOIN entries s ON s.id = served LEFT JOIN contents c ON c.id = s.content AND NOT s.private
+	WHERE r.site = ?1 AND NOT l.private AND `
+
+func (r *Resource) fields() []any {
+	return []any{&r.Path, &r.Served.ID, database.Into(r.Served.Digest[:]), &r.Served.Size, &r.Behind, &r.NextSize, &r.Tied, &r.switched}
+}
+
+// Lookup returns the resource at a path, from memory if it was looked up before.
+func (c *Catalog) Lookup(site protocol.Site, p protocol.Path) (Resource, error) {
+	return c.cache.get(key{site, p}, func() (r Resource, err error) {
+		if err = c.db.QueryRow(public+`r.path = ?2`, site, p).Scan(r.fields()...); errors.Is(err, sql.ErrNoRows) {
+			err = nil
+		}
+		return r, err
+	})
+}
+
+// Child is a file in a folder or, if Name ends in a slash, a folder.
+type Child struct {
+	Name string
+	Resource
+}
+
+// List returns up to limit children of a folder, in order, after the one named.
+// The folder is empty for the site's root. Its cost does not grow with what the
+// subfolders hold.
+func (c *Catalog) List(site protocol.Site, folder protocol.Path, after string, limit int) ([]Child, error) {
+	prefix := strings.TrimPrefix(string(folder)+"/", "/")
+	var children []Child
+	// Asking for few rows after a subfolder wastes little if another follows.
+	for rows := 1; len(children) < limit; {
+		// No path holds the byte 0xFF, so it sorts after all that share a prefix.
+		from := prefix + after
+		if strings.HasSuffix(after, "/") {
+			from += "\xff"
+		}
+		found, err := database.All(c.db, (*Resource).fields, public+`r.path > ?2 AND r.path < ?3 ORDER BY r.path LIMIT ?4`,
+			site, from, prefix+"\xff", min(rows, limit-len(children)))
+		if err != nil || len(found) == 0 {
+			return children, err
+		}
+		rows *= 4
+		for _, r := range found {
+			name, _, nested := strings.Cut(string(r.Path[len(prefix):]), "/")
+			if after = name; nested {
+				after, rows = name+"/", 1
+				children = append(children, Child{Name: after})
+				break
+			}
+			children = append(children, Child{name, r})
+		}
+	}
+	return children, nil
+}

@@ -1,0 +1,91 @@
+// Package ingest is home's side of the update protocol: it takes announcements
+// and pieces from agents, and tells them what it lacks and what readers want.
+package ingest
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/fieldcast/fieldcast/home-server/internal/blob"
+	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// Service serves the agents of all sites, one session for each site.
+type Service struct {
+	catalog *catalog.Catalog
+	blobs   *blob.Store
+	slots   *slots
+	log     *slog.Logger
+
+	mu      sync.RWMutex
+	bySite  map[protocol.Site]*session
+	byToken map[string]*session
+}
+
+// New returns a service that allows the given ceilings of connections.
+func New(c *catalog.Catalog, blobs *blob.Store, ceilings Ceilings, log *slog.Logger) *Service {
+	return &Service{catalog: c, blobs: blobs, slots: newSlots(ceilings), log: log,
+		bySite: map[protocol.Site]*session{}, byToken: map[string]*session{}}
+}
+
+func (s *Service) sessionOf(site protocol.Site) *session {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.bySite[site]
+}
+
+// Confirmed reports whether a site's agent is connected and has told all it knows.
+func (s *Service) Confirmed(site protocol.Site) bool {
+	session := s.sessionOf(site)
+	return session != nil && session.confirmed.Load()
+}
+
+// Want tells a site's agent that a path was read whose latest version home lacks,
+// and reports whether the agent is there to hear it. It never waits.
+func (s *Service) Want(site protocol.Site, path protocol.Path) bool {
+	session := s.sessionOf(site)
+	if session != nil {
+		session.want(path)
+	}
+	return session != nil
+}
+
+// Fence ends the session of any device that held a site before grant.
+func (s *Service) Fence(grant protocol.Grant) {
+	if old := s.sessionOf(grant.Site()); old != nil && old.grant.Epoch < grant.Epoch {
+		old.stop(catalog.Fenced(grant.Name))
+	}
+}
+
+// attach makes session its site's only one, and returns the one that it replaces.
+func (s *Service) attach(session *session) (old *session, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old = s.bySite[session.site]
+	if old != nil && old.grant.Epoch > session.grant.Epoch {
+		return nil, catalog.Fenced(session.grant.Name)
+	}
+	s.bySite[session.site], s.byToken[session.token] = session, session
+	return old, nil
+}
+
+func (s *Service) detach(session *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.byToken, session.token)
+	if s.bySite[session.site] == session {
+		delete(s.bySite, session.site)
+	}
+}
+
+// refusal words err for an agent. Anything but a protocol error is a fault of
+// home's storage, whose details are for the operator.
+func (s *Service) refusal(site protocol.Site, err error) *protocol.Error {
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+		return refusal
+	}
+	s.log.Error("cannot store", "site", site, "error", err)
+	return protocol.Errorf(protocol.CodeStorage, "the home server cannot store this, perhaps for lack of space: ask its operator to read its log")
+}

@@ -1,0 +1,129 @@
+package ingest
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
+	"github.com/fieldcast/fieldcast/internal/channel"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// verifiers bounds the ENDs of one agent that are checked at once.
+const verifiers = 16
+
+// session is one agent's control channel, and the transfers begun on it.
+type session struct {
+	*Service
+	conn      *channel.Conn
+	grant     protocol.Grant
+	site      protocol.Site
+	token     string
+	ctx       context.Context
+	stop      context.CancelCauseFunc
+	confirmed atomic.Bool
+	// drained closes once the session can store no more.
+	drained chan struct{}
+	// news has a value when there may be something to report.
+	news      chan struct{}
+	verifying errgroup.Group
+
+	// Owned by the goroutine that runs the session.
+	announced   int64
+	toldCeiling int
+
+	mu        sync.Mutex
+	transfers map[protocol.Transfer]*transfer
+	wants     wants
+}
+
+// Serve runs an agent's session until it ends, and returns why. It replaces the
+// site's earlier session at once, without waiting for that to time out.
+func (s *Service) Serve(conn *channel.Conn) error {
+	grant := conn.Welcome.Grant
+	session := &session{Service: s, conn: conn, grant: grant, site: grant.Site(), token: conn.Welcome.Token,
+		drained: make(chan struct{}), news: make(chan struct{}, 1), transfers: map[protocol.Transfer]*transfer{}}
+	session.ctx, session.stop = context.WithCancelCause(conn.Context())
+	session.verifying.SetLimit(verifiers)
+	messages := make(chan protocol.Message)
+	var workers sync.WaitGroup
+	workers.Go(func() { session.stop(conn.Pump(session.ctx, messages)) })
+	workers.Go(func() {
+		<-session.ctx.Done()
+		conn.Close(context.Cause(session.ctx))
+	})
+	session.stop(session.run(messages))
+	s.detach(session)
+	session.drop(func(*transfer) bool { return true })
+	close(session.drained)
+	_ = session.verifying.Wait()
+	workers.Wait()
+	return context.Cause(session.ctx)
+}
+
+func (s *session) run(messages <-chan protocol.Message) error {
+	old, err := s.attach(s)
+	if err != nil {
+		return err
+	}
+	if old != nil {
+		old.stop(protocol.Errorf(protocol.CodeReplaced, "another agent has connected as %s: run only one for each site", s.site))
+		<-old.drained
+	}
+	if err := s.reportBacklog(); err != nil {
+		return err
+	}
+	news, rested := s.news, (<-chan time.Time)(nil)
+	for err == nil {
+		select {
+		case m := <-messages:
+			err = s.handle(m)
+		case <-news:
+			err = s.reportNews()
+			news, rested = nil, time.After(reportEvery)
+		case <-rested:
+			news = s.news
+		case <-s.ctx.Done():
+			err = context.Cause(s.ctx)
+		}
+	}
+	return err
+}
+
+func (s *session) handle(m protocol.Message) error {
+	switch m := m.(type) {
+	case *protocol.Announce:
+		return s.announce(m)
+	case *protocol.Start:
+		return s.start(m)
+	case *protocol.Restart:
+		return s.start((*protocol.Start)(m))
+	case *protocol.Suspend:
+		return s.suspend(m)
+	case *protocol.End:
+		return s.end(m)
+	}
+	return protocol.Errorf(protocol.CodeForbidden, "an agent may not send %T to home", m)
+}
+
+func (s *session) announce(a *protocol.Announce) error {
+	announced, err := s.catalog.Announce(s.grant, a)
+	var demands []catalog.Demand
+	if err == nil {
+		paths := make([]protocol.Path, len(a.Entries))
+		for i, e := range a.Entries {
+			paths[i] = e.Path
+		}
+		demands, err = s.catalog.Demands(s.grant, paths)
+	}
+	if err != nil {
+		return s.refusal(s.site, err)
+	}
+	s.announced = announced
+	s.confirmed.Store(!a.More)
+	return s.report(protocol.Stats{}, demands)
+}

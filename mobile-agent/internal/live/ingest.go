@@ -1,0 +1,146 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/fieldcast/fieldcast/internal/feed"
+	"github.com/fieldcast/fieldcast/internal/rtc"
+	"github.com/fieldcast/fieldcast/internal/rtc/signaling"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// drainTimeout bounds the wait for a feed's last lines to reach the neighbor.
+const drainTimeout = 5 * time.Second
+
+var errEnded = errors.New("the publisher ended it")
+
+// Routes mounts WHIP at /whip/NAME, and POST /feed/NAME, whose body is the lines.
+// The caller decides who may use them.
+func (l *Live) Routes(r chi.Router) {
+	signaling.Mount(r, "/whip/{name}", l.whip)
+	r.Post("/feed/{name}", l.takeFeed)
+}
+
+func (l *Live) whip(r *http.Request, signal protocol.Signal) (protocol.Answer, error) {
+	if signal.Action == protocol.ActionOffer {
+		return l.takeStream(r, signal)
+	}
+	l.mu.Lock()
+	s := l.sources[signal.Name]
+	l.mu.Unlock()
+	switch {
+	case s == nil || s.session == nil || s.secret != signal.Session || s.ctx.Err() != nil:
+		return protocol.Answer{}, signaling.NoSession()
+	case signal.Action == protocol.ActionTrickle:
+		return protocol.Answer{}, s.session.Trickle(signal.SDP)
+	}
+	s.end(errEnded)
+	return protocol.Answer{}, nil
+}
+
+func (l *Live) takeStream(r *http.Request, signal protocol.Signal) (protocol.Answer, error) {
+	tracks, err := rtc.Tracks(signal.SDP)
+	if err != nil {
+		return protocol.Answer{}, err
+	}
+	port, err := rtc.Listen(net.JoinHostPort(mediaHost(r), "0"), rtc.Public{})
+	if err != nil {
+		return protocol.Answer{}, err
+	}
+	s := &source{
+		Source: protocol.Source{Name: signal.Name, Kind: protocol.KindStream, Tracks: tracks},
+		stream: rtc.NewStream(tracks), secret: rand.Text(),
+	}
+	var answer string
+	if s.session, answer, err = port.Receive(s.stream, signal.SDP, &s.received); err == nil {
+		if err = l.publish(s); err != nil {
+			s.session.Discard()
+		}
+	}
+	if err != nil {
+		port.Close()
+		return protocol.Answer{}, err
+	}
+	go func() {
+		err := s.session.Run(s.ctx)
+		port.Close()
+		l.withdraw(s, err)
+	}()
+	return protocol.Answer{Session: s.secret, SDP: answer}, nil
+}
+
+// mediaHost is where an encoder's media is taken: at the address that its request
+// came to. A browser gets all of the host's, since some will not send to loopback.
+func mediaHost(r *http.Request) string {
+	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if !ok || r.Header.Get("Origin") != "" {
+		return ""
+	}
+	return local.AddrPort().Addr().Unmap().String()
+}
+
+// takeFeed answers when the body has ended and its last lines have left.
+func (l *Live) takeFeed(w http.ResponseWriter, r *http.Request) {
+	// Otherwise net/http holds a refusal back until more of the body has come.
+	w.Header().Set("Connection", "close")
+	_, name, err := signaling.Target(r)
+	s := &source{Source: protocol.Source{Name: name, Kind: protocol.KindFeed}, log: feed.NewLog()}
+	if err == nil {
+		err = l.publish(s)
+	}
+	if err == nil {
+		err = fill(w, r, s)
+		s.log.Close()
+		l.drain(s)
+		l.withdraw(s, cmp.Or(err, errEnded))
+	}
+	if err != nil {
+		signaling.Refuse(w, err)
+		return
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+// fill reads the body into the feed until either ends.
+func fill(w http.ResponseWriter, r *http.Request, s *source) error {
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(s.ctx, func() {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now()) // Failing that, the body ends when the server does.
+		close(interrupted)
+	})
+	err := s.log.Fill(r.Body)
+	if !stop() {
+		<-interrupted
+		return context.Cause(s.ctx)
+	}
+	return err
+}
+
+// drain waits, while a feed is watched, until the neighbor has its last line.
+func (l *Live) drain(s *source) {
+	l.mu.Lock()
+	w := l.watches[s.ID]
+	l.mu.Unlock()
+	if w == nil {
+		return
+	}
+	timeout := time.NewTimer(drainTimeout)
+	defer timeout.Stop()
+	for w.confirmed.Load() < s.log.Next() {
+		select {
+		case <-w.receipt:
+		case <-w.ctx.Done():
+			return
+		case <-timeout.C:
+			return
+		}
+	}
+}

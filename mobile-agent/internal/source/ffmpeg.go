@@ -1,0 +1,168 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// Rates are in bits a second.
+const (
+	defaultRate = 700_000
+	audioRate   = 32_000
+	// audioOnWire adds the headers of 50 packets a second.
+	audioOnWire  = 52_000
+	minVideoRate = 40_000
+
+	// packetBytes leaves room for SRTP, UDP and IPv6 in a path of 1,280 bytes.
+	packetBytes  = 1200
+	probeTimeout = 30 * time.Second
+)
+
+var streamLine = regexp.MustCompile(`(?m)^\s*Stream #0:\d+\S*: (Video|Audio): .*$`)
+
+func ffmpeg(ctx context.Context, arguments ...string) (*exec.Cmd, *tail) {
+	command := exec.CommandContext(ctx, "ffmpeg", append([]string{"-hide_banner", "-nostdin"}, arguments...)...)
+	command.WaitDelay = time.Second
+	output := &tail{}
+	command.Stdout, command.Stderr = output, output
+	return command, output
+}
+
+// tail keeps the end of what ffmpeg prints.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.text = append(t.text, p...)
+	t.text = t.text[max(len(t.text)-64<<10, 0):]
+	return len(p), nil
+}
+
+// cause returns ffmpeg's last line, without the input's address.
+func (t *tail) cause(in input, otherwise error) string {
+	text := strings.TrimSpace(string(t.text))
+	last := strings.TrimPrefix(text[strings.LastIndexByte(text, '\n')+1:], in.address+": ")
+	if last == "" {
+		return fmt.Sprint(otherwise)
+	}
+	return strings.ReplaceAll(last, in.address, in.name)
+}
+
+// probe opens the input once to learn which tracks can be made from it.
+func probe(ctx context.Context, in input) (tracks []protocol.Track, err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	command, output := ffmpeg(ctx, slices.Concat(in.options, []string{"-i", in.address})...)
+	failure := command.Run() // It always fails, for want of an output.
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("%s did not answer within 30 s: check --input", in.name)
+	}
+	found := map[string]bool{}
+	for _, match := range streamLine.FindAllStringSubmatch(string(output.text), -1) {
+		if !strings.Contains(match[0], "(attached pic)") {
+			found[match[1]] = true
+		}
+	}
+	if !found["Video"] && !found["Audio"] {
+		return nil, fmt.Errorf("ffmpeg finds no video or sound in %s (%s): check --input", in.name, output.cause(in, failure))
+	}
+	command, output = ffmpeg(ctx, "-encoders")
+	if err := command.Run(); err != nil {
+		return nil, fmt.Errorf("ffmpeg does not run (%w): install it again", err)
+	}
+	return chooseTracks(found["Video"], found["Audio"], output.text)
+}
+
+func chooseTracks(video, audio bool, encoders []byte) (tracks []protocol.Track, err error) {
+	has := func(encoder string) bool { return bytes.Contains(encoders, []byte(" "+encoder+" ")) }
+	switch {
+	case !video:
+	case has("libx264"):
+		tracks = append(tracks, protocol.Track{
+			Codec: protocol.CodecH264, Format: "level-asymmetry-allowed=1;packetization-mode=1;profile-level-id=42e01f",
+		})
+	case has("libvpx"):
+		tracks = append(tracks, protocol.Track{Codec: protocol.CodecVP8})
+	default:
+		return nil, errors.New("this ffmpeg has neither libx264 nor libvpx: install a full build")
+	}
+	if audio && !has("libopus") {
+		return nil, errors.New("this ffmpeg lacks libopus: install a full build")
+	}
+	if audio {
+		tracks = append(tracks, protocol.Track{Codec: protocol.CodecOpus})
+	}
+	return tracks, nil
+}
+
+// inputArguments makes ffmpeg read the input at the speed that it plays.
+func inputArguments(in input, loop bool) []string {
+	arguments := append([]string{"-loglevel", "error"}, in.options...)
+	if in.recorded {
+		arguments = append(arguments, "-re")
+	}
+	if in.recorded && loop {
+		arguments = append(arguments, "-stream_loop", "-1")
+	}
+	return append(arguments, "-i", in.address)
+}
+
+// videoRate is what a total on the wire leaves for the picture itself.
+func videoRate(total int64, tracks []protocol.Track) (int64, error) {
+	if len(tracks) == 2 {
+		total -= audioOnWire
+	}
+	rate := total * 92 / 100
+	if rate < minVideoRate && tracks[0].Codec.Media() == "video" {
+		return 0, errors.New("that bitrate is too low for video: give --bitrate at least 100kbit/s")
+	}
+	return rate, nil
+}
+
+// outputArguments makes ffmpeg send one track as RTP, with its RTCP, to a port on
+// loopback. The socket is connected so that ffmpeg fails, and ends, if this
+// process is killed.
+func outputArguments(codec protocol.Codec, rate int64, port int) []string {
+	var arguments []string
+	switch codec {
+	case protocol.CodecOpus:
+		arguments = []string{"-map", "0:a:0", "-c:a", "libopus", "-b:a", strconv.Itoa(audioRate), "-ar", "48000", "-ac", "2"}
+	case protocol.CodecH264:
+		arguments = append(videoArguments(rate), "-c:v", "libx264", "-profile:v", "baseline", "-preset", "veryfast", "-tune", "zerolatency")
+	case protocol.CodecVP8:
+		arguments = append(videoArguments(rate), "-c:v", "libvpx", "-deadline", "realtime", "-cpu-used", "8", "-lag-in-frames", "0", "-error-resilient", "1")
+	}
+	return append(arguments, "-f", "rtp",
+		fmt.Sprintf("rtp://127.0.0.1:%d?rtcpport=%[1]d&pkt_size=%d&localaddr=127.0.0.1&connect=1", port, packetBytes))
+}
+
+// videoArguments asks for a keyframe every second, since ffmpeg cannot be asked
+// for one when a viewer joins.
+func videoArguments(rate int64) []string {
+	height := 1080
+	switch {
+	case rate < 200_000:
+		height = 240
+	case rate < 500_000:
+		height = 360
+	case rate < 1_200_000:
+		height = 480
+	case rate < 3_000_000:
+		height = 720
+	}
+	bits := strconv.FormatInt(rate, 10)
+	return []string{
+		"-map", "0:V:0", "-vf", fmt.Sprintf("scale=-2:'2*trunc(min(ih,%d)/2)'", height), "-pix_fmt", "yuv420p", "-fpsmax", "30",
+		"-b:v", bits, "-maxrate", bits, "-bufsize", strconv.FormatInt(rate/2, 10),
+		"-force_key_frames", "expr:gte(t,n_forced)",
+	}
+}

@@ -1,0 +1,144 @@
+// Package neighbor wires up a neighbor server, which relays live streams and
+// feeds from agents to their viewers.
+package neighbor
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fieldcast/fieldcast/internal/channel"
+	"github.com/fieldcast/fieldcast/internal/member"
+	"github.com/fieldcast/fieldcast/internal/pages"
+	"github.com/fieldcast/fieldcast/internal/rtc"
+	"github.com/fieldcast/fieldcast/internal/serve"
+	"github.com/fieldcast/fieldcast/neighbor-server/internal/relay"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+type server struct {
+	Config
+	plain, secure net.Listener
+	// port is nil without RTCListen.
+	port   *rtc.Port
+	relay  *relay.Relay
+	joined atomic.Bool
+}
+
+// Run serves until ctx ends, and then returns nil. It fails on bad input and when
+// home refuses the neighbor, but never because home cannot be reached.
+func Run(ctx context.Context, config Config) error {
+	public, err := config.complete()
+	if err != nil {
+		return err
+	}
+	invite, err := parseInvite(config.Join)
+	if err != nil {
+		return err
+	}
+	unlock, err := format().Lock(config.Data)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// The ports come before the join, so that one in use does not cost the invite.
+	s := &server{Config: config}
+	defer s.unbind()
+	if err := s.bind(public); err != nil {
+		return err
+	}
+	s.relay = relay.New(s.port, s.MaxViewers, s.Log)
+	defer s.relay.Wait()
+	if err := s.run(ctx, invite); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (s *server) bind(public rtc.Public) (err error) {
+	if s.plain, err = serve.Listen(s.Network, s.Listen, "--listen"); err != nil {
+		return err
+	}
+	if s.secure, err = serve.Listen(s.Network, s.TLSListen, "--tls-listen"); err != nil || s.RTCListen == "" {
+		return err
+	}
+	if s.port, err = rtc.Listen(s.RTCListen, public); err != nil {
+		return serve.ListenError(err, s.RTCListen, "--rtc-listen")
+	}
+	return nil
+}
+
+func (s *server) unbind() {
+	for _, listener := range []net.Listener{s.plain, s.secure} {
+		if listener != nil {
+			_ = listener.Close()
+		}
+	}
+	if s.port != nil {
+		s.port.Close()
+	}
+}
+
+func (s *server) run(ctx context.Context, invite *protocol.Invite) error {
+	// What can be refused at once is, before anything is logged.
+	identity, err := s.join(ctx, invite)
+	if err != nil && !passing(err) {
+		return err
+	}
+	secure, failure := channel.ServerTLS(identity.Identity(), s.Data, s.TLSCert, s.TLSKey)
+	if failure != nil {
+		return failure
+	}
+	s.joined.Store(err == nil)
+	media := "off"
+	if s.port != nil {
+		media = s.port.Addr().String()
+	}
+	s.Log.Info("listening", "http", s.plain.Addr().String(), "tls", s.secure.Addr().String(), "rtc", media)
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return serve.HTTP(ctx, s.plain, s.routes(), s.Log) })
+	group.Go(func() error {
+		if err != nil {
+			if identity, err = s.keepJoining(ctx, invite, err); err != nil {
+				return err
+			}
+			s.joined.Store(true)
+		}
+		group.Go(func() error { return serve.HTTP(ctx, tls.NewListener(s.secure, secure), s.peerRoutes(identity), s.Log) })
+		return s.stayWithHome(ctx, identity)
+	})
+	return group.Wait()
+}
+
+func (s *server) routes() chi.Router {
+	router := chi.NewRouter()
+	router.Use(middleware.GetHead)
+	router.Get("/_/health", s.health)
+	router.Handle("/_/assets/*", pages.Assets())
+	s.relay.Routes(router)
+	return router
+}
+
+func (s *server) peerRoutes(identity member.Member) chi.Router {
+	router := s.routes()
+	router.Get(protocol.ControlRoute,
+		s.relay.Agents(channel.Acceptor{Random: s.Random, Identity: identity.Identity(), Home: identity.Home.Key}))
+	return router
+}
+
+func (s *server) health(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	if !s.joined.Load() {
+		http.Error(w, "not yet joined: the home server cannot be reached", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = io.WriteString(w, "ok\n")
+}

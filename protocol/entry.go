@@ -54,7 +54,7 @@ func tree(entries []Entry) [][]Digest {
 	var levels [][]Digest
 	for len(level) > 1 {
 		if len(level)%2 == 1 {
-			level = append(level, Digest{})
+			level = append(level, Digest{}) //nolint:makezero // The level is already filled.
 		}
 		levels = append(levels, level)
 		above := make([]Digest, len(level)/2)

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Invite lets one party join a home server, once.
@@ -28,9 +29,21 @@ func (i Invite) String() string {
 	return invitePrefix + inviteEncoding.EncodeToString(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
 }
 
-// ParseInvite reads what String wrote, whatever white space was added on the way.
+// unmangle undoes what mail and chat programs do to a long word: they wrap it, with
+// white space or invisible marks, capitalise it, and leave it in quotes.
+func unmangle(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.White_Space, unicode.Cf) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, text)
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.In(r, unicode.Punct, unicode.Symbol) })
+}
+
+// ParseInvite reads what String wrote, also after a trip through a chat program.
 func ParseInvite(text string) (Invite, error) {
-	text, ok := strings.CutPrefix(strings.ToLower(strings.Join(strings.Fields(text), "")), invitePrefix)
+	text, ok := strings.CutPrefix(unmangle(text), invitePrefix)
 	if !ok {
 		return Invite{}, Errorf(CodeInviteInvalid, "that is not an invite: paste the line that `home-server invite` printed, which begins with %s", invitePrefix)
 	}

@@ -35,7 +35,7 @@ type Welcome struct {
 // Ping asks for a Pong. The side that dialled sends it on a quiet channel.
 type Ping struct{}
 
-// Pong answers a Ping.
+// Pong answers a Ping. A server that has sent nothing for a while sends it unasked.
 type Pong struct{}
 
 func (*Challenge) verb() string { return "CHALLENGE" }

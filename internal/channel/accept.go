@@ -36,6 +36,7 @@ func (a Acceptor) Accept(w http.ResponseWriter, r *http.Request, admit func(hell
 		conn.Close(err)
 		return nil, err
 	}
+	conn.workers.Go(conn.reassure)
 	return conn, nil
 }
 

@@ -21,6 +21,11 @@ const (
 	Silence = 30 * time.Second
 	// pingAfter costs an idle agent about 1.3 MB a day.
 	pingAfter = 15 * time.Second
+	// reassureAfter is late enough that an idle channel never needs it.
+	reassureAfter = 20 * time.Second
+	// stalled bounds one write. It frees an owner that waits in Send, and so is not
+	// in Receive to notice silence.
+	stalled = 5 * time.Minute
 	// farewell bounds the wait for a last ERROR to reach the peer.
 	farewell = 2 * time.Second
 	// queued is the length of the queue of short messages.
@@ -45,7 +50,9 @@ type Conn struct {
 	// lastSent and lastHeard are times since opened.
 	opened              time.Time
 	lastSent, lastHeard atomic.Int64
-	workers             sync.WaitGroup
+	// told is the ERROR with which this side is ending the channel.
+	told    atomic.Pointer[protocol.Error]
+	workers sync.WaitGroup
 }
 
 // open starts a channel that lasts until ctx ends or Close is called.
@@ -92,17 +99,37 @@ func (c *Conn) write() {
 				return
 			}
 		}
+		timeout := time.AfterFunc(stalled, func() { c.cancel(ErrSilent) })
 		if err := c.socket.Write(c.ctx, websocket.MessageText, data); err != nil {
-			c.cancel(fmt.Errorf("the connection was lost: %w", err))
+			c.lost(err)
 		}
+		timeout.Stop()
 		c.lastSent.Store(int64(time.Since(c.opened)))
 	}
+}
+
+// lost ends the channel for a failure of the socket. A peer that was told an
+// ERROR is expected to hang up, so that stays the cause.
+func (c *Conn) lost(err error) {
+	if refusal := c.told.Load(); refusal != nil {
+		c.cancel(refusal)
+	}
+	c.cancel(fmt.Errorf("the connection was lost: %w", err))
 }
 
 // keepAlive pings whenever either direction has been quiet, so that neither side
 // takes the other for silent.
 func (c *Conn) keepAlive() {
-	timer := time.NewTimer(pingAfter)
+	c.whenQuiet(pingAfter, &protocol.Ping{}, func() int64 { return min(c.lastSent.Load(), c.lastHeard.Load()) })
+}
+
+// reassure sends a PONG unasked when a PING is overdue: it may be stuck behind a
+// long message on a slow uplink, while its sender waits for a sign of life.
+func (c *Conn) reassure() { c.whenQuiet(reassureAfter, &protocol.Pong{}, c.lastSent.Load) }
+
+// whenQuiet sends m each time that period has passed since last.
+func (c *Conn) whenQuiet(period time.Duration, m protocol.Message, last func() int64) {
+	timer := time.NewTimer(period)
 	defer timer.Stop()
 	for {
 		select {
@@ -110,12 +137,12 @@ func (c *Conn) keepAlive() {
 		case <-c.ctx.Done():
 			return
 		}
-		quiet := time.Since(c.opened) - time.Duration(min(c.lastSent.Load(), c.lastHeard.Load()))
-		if quiet >= pingAfter {
-			_ = c.Send(&protocol.Ping{}) // Receive reports a channel that has ended.
+		quiet := time.Since(c.opened) - time.Duration(last())
+		if quiet >= period {
+			_ = c.Send(m) // Receive reports a channel that has ended.
 			quiet = 0
 		}
-		timer.Reset(pingAfter - quiet)
+		timer.Reset(period - quiet)
 	}
 }
 
@@ -125,7 +152,7 @@ func (c *Conn) Receive() (protocol.Message, error) {
 	for {
 		data, err := c.read()
 		if err != nil {
-			c.cancel(fmt.Errorf("the connection was lost: %w", err))
+			c.lost(err)
 			return nil, context.Cause(c.ctx)
 		}
 		m, err := protocol.Decode(data)
@@ -198,6 +225,7 @@ func (c *Conn) tell(refusal *protocol.Error) {
 	if err != nil {
 		return
 	}
+	c.told.Store(refusal)
 	timeout := time.AfterFunc(farewell, func() { c.cancel(refusal) })
 	defer timeout.Stop()
 	if c.socket.Write(c.ctx, websocket.MessageText, data) == nil {

@@ -34,6 +34,9 @@ type ExitError struct {
 func (e *ExitError) Error() string { return e.Err.Error() }
 func (e *ExitError) Unwrap() error { return e.Err }
 
+// Incomplete marks err as having left work undone.
+func Incomplete(err error) error { return &ExitError{ExitIncomplete, err} }
+
 // Main parses the command line into grammar, runs the chosen command and exits. A
 // command's Run method may take a context.Context, which ends on the first
 // interrupt, and a *slog.Logger.

@@ -1,0 +1,210 @@
+package update
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+const (
+	// tenure is how long a transfer is safe from pre-emption by its own class. It
+	// completes some pieces in that time, so a busy small file cannot starve it.
+	tenure = 2 * time.Second
+	// waitPause follows a server's "wait".
+	waitPause = 500 * time.Millisecond
+	// A request that fails is tried again after firstRetry, doubling to lastRetry.
+	firstRetry, lastRetry = 500 * time.Millisecond, time.Minute
+	// stubborn is how many refusals in a row make a request count as refused.
+	stubborn = 3
+)
+
+// Job is a transfer as the dispatcher sees it: one large request or a batch of
+// small ones.
+type Job struct {
+	ID       protocol.Transfer
+	Requests []Request
+	// Resumed says that it continues what was suspended or cut.
+	Resumed bool
+	// Lanes is how many connections it may use. It is 0 once it is suspended or
+	// all sent, while the server's answer is awaited.
+	Lanes int
+	// Received is how many of its bytes the server has read.
+	Received int64
+
+	began    time.Time
+	obsolete bool
+}
+
+func (j *Job) remaining() int64 {
+	var sum int64
+	for _, r := range j.Requests {
+		sum += r.Remaining()
+	}
+	return max(sum-j.Received, 0)
+}
+
+// Dispatcher keeps the most valuable requests running on the connections that it
+// is allowed. It is pure logic: events and the time go in, decisions come out.
+type Dispatcher struct {
+	priority Priority
+	entries  map[protocol.Path]*entry
+	queue    queue
+	// resting are the entries that wait to be tried again, none before wake.
+	resting map[protocol.Path]*entry
+	wake    time.Time
+	jobs    []*Job
+	byPath  map[protocol.Path]*Job
+	lastID  protocol.Transfer
+	paused  time.Time
+}
+
+// NewDispatcher returns a dispatcher with an empty queue.
+func NewDispatcher(priority Priority) *Dispatcher {
+	return &Dispatcher{priority: priority, entries: map[protocol.Path]*entry{},
+		resting: map[protocol.Path]*entry{}, byPath: map[protocol.Path]*Job{}}
+}
+
+// Request returns the request for a path, if there is one.
+func (d *Dispatcher) Request(path protocol.Path) (Request, bool) {
+	if e := d.entries[path]; e != nil {
+		return e.Request, true
+	}
+	return Request{}, false
+}
+
+// Requests returns all requests, in no order.
+func (d *Dispatcher) Requests() []Request {
+	requests := make([]Request, 0, len(d.entries))
+	for _, e := range d.entries {
+		requests = append(requests, e.Request)
+	}
+	return requests
+}
+
+// Put queues a request in place of any other for its path.
+func (d *Dispatcher) Put(r Request) {
+	e := d.entries[r.Path]
+	if e == nil {
+		e = &entry{Request: Request{Place: r.Version.Counter}, index: -1}
+		d.entries[r.Path] = e
+	}
+	d.queue.remove(e)
+	if e.Version != r.Version {
+		*e = entry{Request: e.Request, index: -1}
+		delete(d.resting, r.Path)
+		if !r.Appended {
+			d.outdate(r.Path)
+		}
+	}
+	r.Place = e.Place
+	e.Request = r
+	d.enqueue(e)
+}
+
+// Remove drops the request for a path, which the server no longer lacks.
+func (d *Dispatcher) Remove(path protocol.Path) {
+	if e := d.entries[path]; e != nil {
+		d.queue.remove(e)
+		delete(d.entries, path)
+		delete(d.resting, path)
+		d.outdate(path)
+	}
+}
+
+// outdate marks a transfer whose one file is no longer worth sending. A batch
+// soon ends by itself.
+func (d *Dispatcher) outdate(path protocol.Path) {
+	if job := d.byPath[path]; job != nil && len(job.Requests) == 1 {
+		job.obsolete = true
+	}
+}
+
+func (d *Dispatcher) enqueue(e *entry) {
+	if !e.Dormant && d.byPath[e.Path] == nil && d.resting[e.Path] == nil {
+		e.rank = d.priority.Rank(e.Request)
+		d.queue.add(e)
+	}
+}
+
+// Outcome is how a job ended for one of its requests.
+type Outcome struct {
+	Request
+	Verdict protocol.Verdict
+	// Err is the server's refusal or, with VerdictGo, what broke the transfer.
+	Err error
+}
+
+// Finish ends a job. Whatever the server still lacks returns to the queue.
+func (d *Dispatcher) Finish(now time.Time, job *Job, outcomes []Outcome) {
+	d.jobs = slices.DeleteFunc(d.jobs, func(j *Job) bool { return j == job })
+	for _, o := range outcomes {
+		delete(d.byPath, o.Path)
+		e := d.entries[o.Path]
+		switch {
+		case e == nil:
+			continue
+		case e.Version != o.Version:
+			e.Place = e.Version.Counter
+		case o.Verdict == protocol.VerdictHave:
+			delete(d.entries, o.Path)
+			continue
+		case o.Verdict == protocol.VerdictWait:
+			d.paused = now.Add(waitPause)
+		default:
+			if o.Stored > e.Stored {
+				e.failures = 0
+			}
+			if e.Stored, e.resumed = o.Stored, true; o.Err != nil {
+				d.rest(now, e, o.Err)
+			}
+		}
+		d.enqueue(e)
+	}
+}
+
+func (d *Dispatcher) rest(now time.Time, e *entry, cause error) {
+	e.retry = now.Add(min(firstRetry<<min(e.failures, 10), lastRetry))
+	e.failures++
+	if e.refusal = nil; protocol.CodeOf(cause) != "" && e.failures >= stubborn {
+		e.refusal = cause
+	}
+	if len(d.resting) == 0 || e.retry.Before(d.wake) {
+		d.wake = e.retry
+	}
+	d.resting[e.Path] = e
+}
+
+func (d *Dispatcher) rouse(now time.Time) {
+	if len(d.resting) == 0 || now.Before(d.wake) {
+		return
+	}
+	d.wake = now.Add(lastRetry)
+	for path, e := range d.resting {
+		if !now.Before(e.retry) {
+			delete(d.resting, path)
+			d.enqueue(e)
+		} else if e.retry.Before(d.wake) {
+			d.wake = e.retry
+		}
+	}
+}
+
+// Busy reports whether anything runs, waits or is to be tried again.
+func (d *Dispatcher) Busy() bool { return len(d.jobs)+len(d.queue)+len(d.resting) > 0 }
+
+// Refused returns a refusal if all that is left to do is refused time and again.
+func (d *Dispatcher) Refused() (path protocol.Path, refusal error) {
+	if len(d.jobs)+len(d.queue) > 0 {
+		return "", nil
+	}
+	for _, e := range d.resting {
+		if e.refusal == nil {
+			return "", nil
+		}
+		if refusal == nil || e.Path < path {
+			path, refusal = e.Path, e.refusal
+		}
+	}
+	return path, refusal
+}

@@ -1,0 +1,104 @@
+// Package update brings a server's copies up to date. It holds the queue, the
+// dispatcher that starts and suspends transfers, and the transfer that speaks the
+// protocol. What is worth most, and how many connections may run, is the caller's
+// to say.
+package update
+
+import (
+	"cmp"
+	"container/heap"
+	"time"
+
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// Request is a version that a server lacks, and what is known of its worth.
+type Request struct {
+	protocol.Entry
+	// Source is the caller's name for the bytes.
+	Source string
+	// Stored is how many of them the server holds.
+	Stored            int64
+	Accesses, Updates float64
+	// Urgent is the publisher's wish. Awaited says that a reader has no copy at all.
+	Urgent, Awaited bool
+	// Dormant keeps the request out of the queue until a reader asks.
+	Dormant bool
+	// Appended says that the path's previous version is a prefix of this one, so a
+	// transfer of that one can still succeed.
+	Appended bool
+	// Place is the counter of the oldest change to the path that is still to be
+	// sent. The dispatcher sets it.
+	Place int64
+}
+
+// Remaining is how many bytes are still to send.
+func (r Request) Remaining() int64 { return max(r.Size-r.Stored, 0) }
+
+// Rank orders requests: the higher Class first, then the higher Score.
+type Rank struct {
+	Class int
+	Score float64
+}
+
+func (r Rank) compare(o Rank) int {
+	return cmp.Or(cmp.Compare(r.Class, o.Class), cmp.Compare(r.Score, o.Score))
+}
+
+// Priority says what goes first.
+type Priority interface {
+	Rank(Request) Rank
+	// Preempts reports whether a waiting request is worth suspending a running one.
+	Preempts(waiting, running Rank) bool
+}
+
+// entry is the latest request for a path.
+type entry struct {
+	Request
+	rank Rank
+	// index is the place in the queue, or -1.
+	index int
+	// resumed says that a transfer of this version was stopped.
+	resumed bool
+	// failures counts the attempts in a row that came to nothing; refusal is the
+	// server's reason for the last, if it gave one.
+	failures int
+	refusal  error
+	retry    time.Time
+}
+
+// queue holds the entries that could start now, the most valuable on top.
+type queue []*entry
+
+func (q *queue) add(e *entry) { heap.Push(q, e) }
+
+func (q *queue) remove(e *entry) {
+	if e.index >= 0 {
+		heap.Remove(q, e.index)
+	}
+}
+
+func (q queue) Len() int { return len(q) }
+
+func (q queue) Less(i, j int) bool {
+	return cmp.Or(q[j].rank.compare(q[i].rank), cmp.Compare(q[i].Place, q[j].Place)) < 0
+}
+
+func (q queue) Swap(i, j int) {
+	q[i], q[j] = q[j], q[i]
+	q[i].index, q[j].index = i, j
+}
+
+func (q *queue) Push(x any) {
+	e := x.(*entry)
+	e.index = len(*q)
+	*q = append(*q, e)
+}
+
+func (q *queue) Pop() any {
+	last := len(*q) - 1
+	e := (*q)[last]
+	(*q)[last], e.index = nil, -1
+	*q = (*q)[:last]
+	return e
+}

@@ -1,0 +1,104 @@
+package update
+
+import (
+	"cmp"
+	"sync"
+
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// span is a range of a request's bytes.
+type span struct {
+	Request
+	protocol.Range
+}
+
+// work is what the lanes of one transfer share: the bytes still to send, which
+// they take piece by piece.
+type work struct {
+	mu    sync.Mutex
+	spans []span
+	// allowed lanes may take pieces, taking do, and open have yet to get their answer.
+	allowed, taking, open int
+	// crowded says that the server wants no further lane.
+	crowded bool
+	failure error
+	faults  map[protocol.Version]error
+}
+
+func (w *work) fill(spans []span) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.spans = spans
+}
+
+// resize sets how many lanes may run, and returns how many the caller must start.
+// Surplus lanes end after their piece.
+func (w *work) resize(lanes int) (more int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.allowed = lanes
+	if w.crowded {
+		lanes = min(lanes, 1)
+	}
+	if len(w.spans) > 0 && w.failure == nil {
+		more = max(lanes-w.open, 0)
+	}
+	w.taking, w.open = w.taking+more, w.open+more
+	return more
+}
+
+// take returns a lane's next piece, of at most size bytes. A lane that has room
+// for none, or is given none, takes no more.
+func (w *work) take(size int64) (piece span, ok bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if size <= 0 || len(w.spans) == 0 || w.taking > w.allowed {
+		w.taking--
+		return piece, false
+	}
+	rest := &w.spans[0]
+	piece = *rest
+	piece.Length = min(size, rest.Length)
+	if rest.Start, rest.Length = piece.End(), rest.Length-piece.Length; rest.Length == 0 {
+		w.spans = w.spans[1:]
+	}
+	return piece, true
+}
+
+// skip gives up on a version whose source cannot be read.
+func (w *work) skip(version protocol.Version, fault error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.faults == nil {
+		w.faults = map[protocol.Version]error{}
+	}
+	w.faults[version] = fault
+	for len(w.spans) > 0 && w.spans[0].Version == version {
+		w.spans = w.spans[1:]
+	}
+}
+
+func (w *work) unreadable(version protocol.Version) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.faults[version]
+}
+
+// leave ends a lane. If it was one too many, the others go on, and the server's
+// answer to END names what it had taken.
+func (w *work) leave(failure error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.open--; protocol.CodeOf(failure) == protocol.CodeBusy {
+		w.crowded = true
+	} else {
+		w.failure = cmp.Or(w.failure, failure)
+	}
+}
+
+func (w *work) state() (sent bool, failure error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.spans) == 0 && w.open == 0, w.failure
+}

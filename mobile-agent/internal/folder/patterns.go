@@ -1,0 +1,61 @@
+package folder
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Patterns are in the style of gitignore, but take no notice of case: a private
+// "*.jpg" must not leave IMG_1.JPG public.
+type Patterns []pattern
+
+type pattern struct {
+	glob                 string
+	negated, foldersOnly bool
+}
+
+// UnmarshalText refuses backslashes, and the control characters that TOML makes of
+// them, since a Windows path would otherwise match nothing, silently.
+func (p *pattern) UnmarshalText(text []byte) error {
+	glob := fold(strings.TrimSpace(string(text)))
+	glob, p.negated = strings.CutPrefix(glob, "!")
+	glob, p.foldersOnly = strings.CutSuffix(glob, "/")
+	if !strings.Contains(glob, "/") {
+		glob = "**/" + glob
+	}
+	if strings.HasSuffix(glob, "/**") {
+		glob += "/*" // What is inside, not the folder itself.
+	}
+	// Braces are no syntax in gitignore.
+	p.glob = strings.NewReplacer("{", "[{]", "}", "[}]").Replace(path.Clean("/" + glob)[1:])
+	if strings.Contains(glob, `\`) || strings.ContainsFunc(string(text), unicode.IsControl) || !doublestar.ValidatePattern(p.glob) {
+		return fmt.Errorf("%q is not a pattern (folders are separated by /, and brackets come in pairs)", text)
+	}
+	return nil
+}
+
+func fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }
+
+// Match reports whether a file or folder, or a folder above it, matches. The last
+// pattern that fits decides.
+func (p Patterns) Match(name string, folder bool) bool {
+	if len(p) == 0 {
+		return false
+	}
+	if parent := path.Dir(name); parent != "." && p.Match(parent, true) {
+		return true
+	}
+	name = fold(name)
+	for _, pattern := range slices.Backward(p) {
+		if (folder || !pattern.foldersOnly) && doublestar.MatchUnvalidated(pattern.glob, name) {
+			return !pattern.negated
+		}
+	}
+	return false
+}

@@ -1,0 +1,64 @@
+package folder
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// RulesFile is the name of a folder's optional settings.
+const RulesFile = ".fieldcast.toml"
+
+// Rules are the lists of a RulesFile.
+type Rules struct {
+	Ignore   Patterns `toml:"ignore"`
+	Urgent   Patterns `toml:"urgent"`
+	OnDemand Patterns `toml:"on_demand"`
+	Private  Patterns `toml:"private"`
+}
+
+// RulesStamp changes when the folder's rules do.
+func (f *Folder) RulesStamp() string {
+	info, err := os.Stat(filepath.Join(f.Dir, RulesFile))
+	if err != nil {
+		return ""
+	}
+	return stamp(info)
+}
+
+// Rules reads the folder's rules. Without the file they are empty.
+func (f *Folder) Rules() (rules Rules, err error) {
+	name := filepath.Join(f.Dir, RulesFile)
+	text, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return rules, nil
+	}
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	if err == nil {
+		err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&rules)
+	}
+	const meanwhile = "until then nothing new is published"
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return rules, fmt.Errorf("%s, line %d: %q is not one of ignore, urgent, on_demand and private: mend it; %s",
+			name, line, strings.Join(unknown.Errors[0].Key(), "."), meanwhile)
+	}
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return rules, fmt.Errorf(`%s, line %d: %w: write lists like private = ["notes/", "*.key"]; %s`, name, line, err, meanwhile)
+	}
+	if err != nil {
+		return rules, fmt.Errorf("%s: %w: mend it; %s", name, err, meanwhile)
+	}
+	return rules, nil
+}

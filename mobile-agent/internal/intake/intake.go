@@ -1,0 +1,135 @@
+// Package intake turns changes in the folder, and the server's word on what it
+// lacks and what readers want, into requests in the update queue.
+package intake
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// Config says what to take in.
+type Config struct {
+	Folder *folder.Folder
+	State  *state.State
+	// ConfirmDeletions lets the deletions found at the start go ahead. It does not
+	// cover a drive that is unplugged later.
+	ConfirmDeletions bool
+	// Once takes in the folder as it is, and watches for no further change.
+	Once bool
+	// Events, unless nil, replaces the host's notices of change.
+	Events <-chan string
+	Log    *slog.Logger
+}
+
+// View is how things stand in the folder.
+type View struct {
+	Rules *folder.Rules
+	// Known says that the folder was scanned and can still be read. Idle says that,
+	// besides, no change is waiting to settle.
+	Known, Idle bool
+	// Problem keeps all changes from being published.
+	Problem error
+	// Skipped is in order of name.
+	Skipped []Skipped
+}
+
+// Skipped is something in the folder that cannot be published.
+type Skipped struct {
+	Name  string
+	Cause error
+}
+
+// Intake records the folder's changes in the state.
+type Intake struct {
+	Config
+	notices notices
+
+	// Owned by Run.
+	watch      func(name string)
+	rules      *folder.Rules
+	rulesStamp string
+	settling   settling
+	losses     losses
+	skipped    map[string]error
+	// nextRules is the stamp that the rules have had since nextRulesSeen.
+	nextRules     string
+	nextRulesSeen time.Time
+	// unfinished says that the last pass was cut short.
+	unfinished bool
+
+	mu      sync.Mutex
+	view    View
+	changed chan struct{}
+}
+
+// New fails if the folder's rules are faulty.
+func New(config Config) (*Intake, error) {
+	in := &Intake{Config: config, changed: make(chan struct{}), watch: func(string) {},
+		rulesStamp: config.Folder.RulesStamp(), settling: settling{}, skipped: map[string]error{},
+		losses:  losses{missing: map[protocol.Path]state.File{}, arrivals: map[protocol.Digest]int{}},
+		notices: notices{names: map[string]bool{"": false}, any: make(chan struct{}, 1)}}
+	rules, err := config.Folder.Rules()
+	in.rules, in.view.Rules = &rules, &rules
+	return in, err
+}
+
+// View returns how things stand, and a channel that closes when that or the state changes.
+func (in *Intake) View() (View, <-chan struct{}) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.view, in.changed
+}
+
+func (in *Intake) publish(change func(*View)) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	change(&in.view)
+	close(in.changed)
+	in.changed = make(chan struct{})
+}
+
+// Run scans and watches the folder until ctx ends. It fails only if the state does.
+func (in *Intake) Run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer cancel()
+	poll := &poller{every: rescanEvery}
+	if !in.Once {
+		in.listen(ctx, &watching, poll)
+	}
+	for ctx.Err() == nil {
+		began := time.Now()
+		names := in.notices.take()
+		in.settling.addDue(began, names)
+		if !in.Once && !began.Before(poll.next) {
+			names[""] = false
+		}
+		due, err := in.pass(ctx, names)
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+		if _, whole := names[""]; whole {
+			poll.scanned(began)
+		}
+		if !in.Once {
+			due = earliest(due, poll.next)
+		}
+		in.notices.wait(ctx, due)
+	}
+	return nil
+}
+
+// earliest takes the zero time for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,118 @@
+package intake
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+const (
+	// Files that vanish less than atOnce apart go at once. The wait also covers an
+	// editor that deletes a file before it writes it.
+	atOnce = time.Second
+	// fewFiles is the least number of files of which losing half is suspicious.
+	fewFiles = 10
+)
+
+// losses are the files that have vanished, and what tells a move from a deletion.
+type losses struct {
+	missing map[protocol.Path]state.File
+	latest  time.Time
+	// arrivals counts the contents that appeared meanwhile, and added the new paths.
+	arrivals map[protocol.Digest]int
+	added    int
+}
+
+func (l *losses) note(file state.File) {
+	if _, noted := l.missing[file.Path]; !noted && !file.Held {
+		l.latest = time.Now()
+	}
+	l.missing[file.Path] = file
+}
+
+func (l *losses) arrived(digest protocol.Digest, newPath bool) {
+	if l.arrivals[digest]++; newPath {
+		l.added++
+	}
+}
+
+// resolveLosses turns missing files into deletions, or holds them. If it is too
+// early to tell, it returns when to call again.
+func (in *Intake) resolveLosses(now time.Time) (due time.Time, err error) {
+	l := &in.losses
+	if len(l.missing) > 0 {
+		if due = l.latest.Add(atOnce); now.Before(due) {
+			return due, nil
+		}
+		if in.moveUnderWay() {
+			return time.Time{}, nil // It has its own time to be looked at.
+		}
+		if err := in.deleteOrHold(); err != nil {
+			return due, err
+		}
+	}
+	clear(l.arrivals)
+	l.added, in.ConfirmDeletions = 0, false
+	return time.Time{}, nil
+}
+
+// moveUnderWay reports whether a file yet to be read may be one that is missing.
+func (in *Intake) moveUnderWay() bool {
+	sizes := map[int64]bool{}
+	for _, u := range in.settling {
+		sizes[u.Size] = true
+	}
+	for _, file := range in.losses.missing {
+		if sizes[file.Size] {
+			return true
+		}
+	}
+	return false
+}
+
+func (in *Intake) deleteOrHold() error {
+	l := &in.losses
+	present, err := in.State.Present()
+	if err != nil {
+		return err
+	}
+	before := present - l.added
+	var records, doubtful []state.File
+	for _, file := range l.missing {
+		if !file.Held {
+			present--
+		}
+		switch moved := l.arrivals[file.Digest] > 0; {
+		case moved || in.ConfirmDeletions || in.rules.Ignore.Match(file.Name, false):
+			l.arrivals[file.Digest]--
+			records = append(records, deletion(file))
+		case !file.Held:
+			doubtful = append(doubtful, file)
+		}
+	}
+	hold := present+len(in.settling) == 0 || before >= fewFiles && 2*len(doubtful) > before
+	for _, file := range doubtful {
+		if file.Held = true; !hold {
+			file = deletion(file)
+		}
+		records = append(records, file)
+	}
+	if hold && len(doubtful) > 0 {
+		in.Log.Warn("deletions are held, in case a drive is missing or this is the wrong folder; if they are meant, run publish again with --confirm-deletions",
+			"files", len(doubtful))
+	}
+	for _, file := range records {
+		if l.missing[file.Path] = file; file.Deleted {
+			delete(l.missing, file.Path)
+		}
+	}
+	slices.SortFunc(records, func(a, b state.File) int { return cmp.Compare(a.Path, b.Path) })
+	return in.record(&survey{records: records})
+}
+
+func deletion(file state.File) state.File {
+	return state.File{Entry: protocol.Entry{Path: file.Path, Deleted: true}}
+}

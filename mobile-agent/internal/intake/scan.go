@@ -1,0 +1,186 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// recordEvery lets sending begin while a long scan goes on.
+const recordEvery = time.Second
+
+// survey is what a walk found, set against the state.
+type survey struct {
+	names map[string]bool
+	known map[protocol.Path]state.File
+	// found maps each path to its name.
+	found   map[protocol.Path]string
+	changed []folder.File
+	skipped map[string]error
+	// records are ready to be saved.
+	records []state.File
+}
+
+// within reports whether a name, or a folder above it, is in set.
+func within[V any](set map[string]V, name string) bool {
+	for ; name != "." && name != ""; name = path.Dir(name) {
+		if _, ok := set[name]; ok {
+			return true
+		}
+	}
+	_, ok := set[""]
+	return ok
+}
+
+// scan records what is new or changed at and below names, and notes what is missing.
+func (in *Intake) scan(ctx context.Context, names map[string]bool) error {
+	s := &survey{names: names, known: map[protocol.Path]state.File{}, found: map[protocol.Path]string{}, skipped: map[string]error{}}
+	for name := range names {
+		if name != "" && within(names, path.Dir(name)) {
+			continue
+		}
+		if err := in.walk(s, name); err != nil {
+			return err
+		}
+	}
+	maps.DeleteFunc(in.settling, func(name string, u unsettled) bool { return within(names, name) && s.found[u.Path] != name })
+	for p, old := range s.known {
+		// Privacy waits for nothing: not for the file to settle, nor to be there.
+		if !old.Private && in.rules.Private.Match(old.Name, false) {
+			old.Private = true
+			s.known[p] = old
+			old.Version.Counter, old.Appended = 0, true
+			s.records = append(s.records, old)
+		}
+		if _, present := s.found[p]; present {
+			delete(in.losses.missing, p)
+		} else if within(names, old.Name) && !unreadable(s.skipped, old.Name) {
+			in.losses.note(s.known[p])
+		}
+	}
+	if err := in.record(s); err != nil {
+		return err
+	}
+	if err := in.readChanged(ctx, s); err != nil {
+		return err
+	}
+	for name, cause := range s.skipped {
+		if in.skipped[name] == nil {
+			in.Log.Warn("skipped", "path", name, "cause", cause)
+		}
+	}
+	maps.DeleteFunc(in.skipped, func(name string, _ error) bool { return within(names, name) })
+	maps.Copy(in.skipped, s.skipped)
+	return nil
+}
+
+// unreadable reports whether a file may be there although the walk did not find it.
+func unreadable(skipped map[string]error, name string) bool {
+	for ; name != "."; name = path.Dir(name) {
+		if cause := skipped[name]; cause != nil {
+			return !errors.Is(cause, folder.ErrNotFile)
+		}
+	}
+	return false
+}
+
+func (in *Intake) walk(s *survey, name string) error {
+	known, err := in.State.Under(norm.NFC.String(name))
+	if err != nil {
+		return err
+	}
+	for _, old := range known {
+		s.known[old.Path] = old
+	}
+	err = in.Folder.Walk(name, in.rules.Ignore, folder.Visitor{
+		Folder: in.watch,
+		Skip:   func(name string, cause error) { s.skipped[name] = cause },
+		File: func(file folder.File) {
+			if twin, taken := s.found[file.Path]; taken {
+				s.skipped[file.Name] = fmt.Errorf("it differs from %+q only in how accents are encoded", twin)
+				return
+			}
+			s.found[file.Path] = file.Name
+			old := s.known[file.Path]
+			if old.Stamp != file.Stamp || old.Name != file.Name || old.Held || s.names[file.Name] ||
+				old.Private != in.rules.Private.Match(file.Name, false) {
+				s.changed = append(s.changed, file)
+			} else {
+				delete(in.settling, file.Name)
+			}
+		},
+	})
+	if err != nil {
+		return problem{err}
+	}
+	return nil
+}
+
+// readChanged records the files that have settled, in the order in which they changed.
+func (in *Intake) readChanged(ctx context.Context, s *survey) error {
+	now := time.Now()
+	s.changed = slices.DeleteFunc(s.changed, func(file folder.File) bool { return !in.settling.settled(now, file) })
+	slices.SortStableFunc(s.changed, func(a, b folder.File) int { return a.Changed.Compare(b.Changed) })
+	for _, file := range s.changed {
+		switch err := in.read(ctx, s, file); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, folder.ErrChanged) || errors.Is(err, fs.ErrNotExist):
+			in.settling[file.Name] = unsettled{File: folder.File{Path: file.Path}, since: now, due: now.Add(quietLarge)}
+		case err != nil:
+			s.skipped[file.Name] = err
+		}
+		if time.Since(now) >= recordEvery {
+			if err := in.record(s); err != nil {
+				return err
+			}
+			now = time.Now()
+		}
+	}
+	return in.record(s)
+}
+
+func (in *Intake) read(ctx context.Context, s *survey, file folder.File) (err error) {
+	old, existed := s.known[file.Path]
+	next := state.File{Name: file.Name, Stamp: file.Stamp,
+		Entry: protocol.Entry{Path: file.Path, Size: file.Size, Digest: old.Digest, Private: in.rules.Private.Match(file.Name, false)}}
+	head := old.Digest
+	if old.Stamp != file.Stamp || s.names[file.Name] {
+		if next.Digest, head, err = in.Folder.Sum(ctx, file, old.Size); err != nil {
+			return err
+		}
+	}
+	next.Appended = head == old.Digest
+	if next.Digest != old.Digest {
+		in.losses.arrived(next.Digest, !existed)
+	} else if next.Private == old.Private {
+		next.Version = old.Version
+	}
+	s.records = append(s.records, next)
+	return nil
+}
+
+// record saves what is ready, unless the rules that it was judged by have changed.
+func (in *Intake) record(s *survey) error {
+	if len(s.records) == 0 {
+		return nil
+	}
+	if in.Folder.RulesStamp() != in.rulesStamp {
+		return errRulesChanged
+	}
+	err := in.State.Record(s.records)
+	s.records = nil
+	in.publish(func(v *View) { v.Rules, v.Idle = in.rules, false })
+	return err
+}

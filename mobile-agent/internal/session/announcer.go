@@ -1,0 +1,78 @@
+package session
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/fieldcast/fieldcast/internal/channel"
+	"github.com/fieldcast/fieldcast/internal/member"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/intake"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// pagesInFlight keeps a long round trip busy, and leaves little ahead of a short message.
+const pagesInFlight = 4
+
+// announcer tells home every version after home's cursor, as they come.
+type announcer struct {
+	conn   *channel.Conn
+	member member.Member
+	intake *intake.Intake
+	// cursor holds home's latest cursor until run takes it.
+	cursor chan int64
+}
+
+func newAnnouncer(conn *channel.Conn, m member.Member, in *intake.Intake) *announcer {
+	return &announcer{conn, m, in, make(chan int64, 1)}
+}
+
+// acknowledge is called by one goroutine.
+func (a *announcer) acknowledge(cursor int64) {
+	select {
+	case <-a.cursor:
+	default:
+	}
+	a.cursor <- cursor
+}
+
+func (a *announcer) run(ctx context.Context) error {
+	var sent int64
+	select {
+	case sent = <-a.cursor:
+	case <-ctx.Done():
+		return nil
+	}
+	var inFlight []int64 // The last counter of each page.
+	for toldAll := false; ctx.Err() == nil; {
+		view, changed := a.intake.View()
+		if len(inFlight) < pagesInFlight {
+			files, err := a.intake.State.After(sent, math.MaxInt64, protocol.MaxEntries)
+			if err != nil {
+				return err
+			}
+			page := &protocol.Announce{More: !view.Known || len(files) == protocol.MaxEntries}
+			for _, file := range files {
+				page.Entries, sent = append(page.Entries, file.Entry), file.Version.Counter
+			}
+			if len(files) > 0 {
+				page.Sign(a.member.Grant.Site(), a.member.Identity())
+				inFlight = append(inFlight, sent)
+			}
+			if len(files) > 0 || toldAll == page.More {
+				if err := a.conn.SendBulk(page); err != nil {
+					return err
+				}
+				toldAll = !page.More
+				continue
+			}
+		}
+		select {
+		case cursor := <-a.cursor:
+			inFlight = slices.DeleteFunc(inFlight, func(last int64) bool { return last <= cursor })
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+// Package session keeps the agent connected to home. On each connection it joins
+// up the update mechanism: intake fills the queue, priority orders it, the
+// governor decides the count, and the dispatcher runs transfers.
+package session
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/fieldcast/fieldcast/internal/backoff"
+	"github.com/fieldcast/fieldcast/internal/channel"
+	"github.com/fieldcast/fieldcast/internal/member"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/governor"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/intake"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/priority"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// Link is the agent's connection to home, through all its interruptions.
+type Link struct {
+	Member member.Member
+	Dialer channel.Dialer
+	Live   *live.Live
+	Log    *slog.Logger
+
+	mu     sync.Mutex
+	report Report
+}
+
+// Report is how the link stands.
+type Report struct {
+	Online bool
+	// Problem is why it is offline, or what home keeps refusing.
+	Problem          error
+	HomeURL, SiteURL string
+	Connections      status.Connections
+	// Arrived counts bytes at home that the state still has as pending.
+	Arrived int64
+}
+
+// Publication is a folder to keep up to date at home.
+type Publication struct {
+	Intake   *intake.Intake
+	Pull     bool
+	Order    priority.Order
+	Governor governor.Settings
+}
+
+// Report returns how the link stands.
+func (l *Link) Report() Report {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.report
+}
+
+func (l *Link) update(change func(*Report)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change(&l.report)
+}
+
+// final ends Run with err, which may be nil. Any other error only ends a session.
+type final struct{ err error }
+
+func (f final) Error() string { return "the agent is stopping" }
+
+// Run connects, and reconnects for ever. It returns nil when ctx ends, and an
+// error if home has put another device in this one's place. Without a publication
+// it only follows home's directory of neighbors; if the publication's intake runs
+// once, Run returns when there is nothing more that it can send.
+func (l *Link) Run(ctx context.Context, p *Publication) (err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	backoff.Forever(ctx, l.Dialer.Random, func() bool {
+		conn, cause := l.Dialer.Dial(ctx, l.Member.Home, l.Member.Grant)
+		if cause == nil {
+			l.Log.Info("online", "home", conn.URL)
+			l.update(func(r *Report) {
+				*r = Report{Online: true, HomeURL: conn.Welcome.HomeURL, SiteURL: conn.Welcome.SiteURL}
+			})
+			cause = l.serve(conn, p)
+		}
+		end, ended := errors.AsType[final](cause)
+		switch code := protocol.CodeOf(cause); {
+		case code == protocol.CodeFenced || code == protocol.CodeReplaced || code == protocol.CodeRevision:
+			end.err = cause
+			fallthrough
+		case ended:
+			err = end.err
+			stop()
+		}
+		l.update(func(r *Report) {
+			if ctx.Err() == nil {
+				if r.Problem == nil || r.Problem.Error() != cause.Error() {
+					l.Log.Warn("offline; trying again", "cause", cause)
+				}
+				r.Problem = cause
+			}
+			r.Online, r.Connections, r.Arrived = false, status.Connections{}, 0
+		})
+		return conn != nil
+	})
+	return err
+}
+
+func (l *Link) serve(conn *channel.Conn, p *Publication) error {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer conn.Close(nil)
+	ctx, stop := context.WithCancelCause(conn.Context())
+	defer stop(nil)
+	messages := make(chan protocol.Message)
+	workers.Go(func() { stop(conn.Pump(ctx, messages)) })
+	if p != nil {
+		return newSession(l, conn, p).run(ctx, messages)
+	}
+	for {
+		select {
+		case m := <-messages:
+			if directory, ok := m.(*protocol.Neighbors); ok {
+				l.Live.SetNeighbors(directory.Neighbors)
+			}
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+// Package status is what the agent says of itself, to `status` and to the console.
+package status
+
+import (
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/internal/member"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// Status is the output of `status --json`. Fields are added, never removed.
+type Status struct {
+	Site    protocol.Site `json:"site"`
+	URL     string        `json:"url"`
+	HomeURL string        `json:"home_url"`
+	Folder  string        `json:"folder"`
+	Running bool          `json:"running"`
+	Online  bool          `json:"online"`
+	// Problem says why the agent is offline, or cannot publish.
+	Problem string `json:"problem"`
+	Pending struct {
+		Files int64 `json:"files"`
+		Bytes int64 `json:"bytes"`
+	} `json:"pending"`
+	HeldDeletions int64         `json:"held_deletions"`
+	Connections   Connections   `json:"connections"`
+	Live          []live.Status `json:"live"`
+	Skipped       []Skipped     `json:"skipped"`
+}
+
+// Connections are those that carry updates.
+type Connections struct {
+	Limit   int    `json:"limit"`
+	Active  int    `json:"active"`
+	Ceiling int    `json:"ceiling"`
+	Reason  string `json:"reason"`
+}
+
+// Skipped is something in the folder that cannot be published.
+type Skipped struct {
+	Path  string `json:"path"`
+	Cause string `json:"cause"`
+}
+
+// Stored returns what the state directory knows.
+func Stored(m member.Member, st *state.State) (s Status, err error) {
+	s = Status{Site: m.Grant.Site(), URL: m.SiteURL, Live: []live.Status{}, Skipped: []Skipped{}}
+	s.Pending.Files, s.Pending.Bytes, s.HeldDeletions, err = st.Pending()
+	return s, err
+}
+
+// Print writes s for people.
+func (s Status) Print(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	row := func(label, format string, args ...any) {
+		fmt.Fprintf(table, "%s\t%s\n", label, cli.Printable(fmt.Sprintf(format, args...)))
+	}
+	row("Site", "%s at %s", s.Site, s.URL)
+	switch {
+	case !s.Running:
+		row("Agent", "not running; this is the last known state")
+	case s.Online:
+		row("Agent", "online")
+	default:
+		row("Agent", "offline, and trying to connect")
+	}
+	if s.Problem != "" {
+		row("Problem", "%s", s.Problem)
+	}
+	if s.Folder != "" {
+		row("Folder", "%s", s.Folder)
+	}
+	row("Pending", "%s, %s", english.Plural(int(s.Pending.Files), "file", ""), humanize.Bytes(uint64(s.Pending.Bytes)))
+	if s.HeldDeletions > 0 {
+		row("Held", "%s; if meant, run publish again with --confirm-deletions", english.Plural(int(s.HeldDeletions), "deletion", ""))
+	}
+	if c := s.Connections; c.Reason != "" {
+		row("Connections", "%d of %d in use (%s)", c.Active, c.Limit, c.Reason)
+	}
+	for _, l := range s.Live {
+		via := "no neighbor server is reachable"
+		if l.Neighbor != "" {
+			via = fmt.Sprintf("%s through %s", english.Plural(l.Viewers, "viewer", ""), l.Neighbor)
+		}
+		row("Live", "%s (%s): %s", l.Name, l.Kind, via)
+	}
+	for _, skipped := range s.Skipped {
+		row("Skipped", "%s: %s", skipped.Path, skipped.Cause)
+	}
+	return table.Flush()
+}

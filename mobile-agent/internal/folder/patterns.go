@@ -26,6 +26,9 @@ func (p *pattern) UnmarshalText(text []byte) error {
 	glob := fold(strings.TrimSpace(string(text)))
 	glob, p.negated = strings.CutPrefix(glob, "!")
 	glob, p.foldersOnly = strings.CutSuffix(glob, "/")
+	if path.Clean("/"+glob) == "/" || slices.Contains(strings.Split(glob, "/"), "..") {
+		return fmt.Errorf(`%q names nothing within the folder ("*" is everything)`, text)
+	}
 	if !strings.Contains(glob, "/") {
 		glob = "**/" + glob
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -27,17 +27,36 @@ type Rules struct {
 
 // RulesStamp changes when the folder's rules do.
 func (f *Folder) RulesStamp() string {
-	info, err := os.Stat(filepath.Join(f.Dir, RulesFile))
+	info, err := f.statRules()
 	if err != nil {
 		return ""
 	}
 	return stamp(info)
 }
 
+// statRules follows a link. One that leads nowhere must not pass for no rules.
+func (f *Folder) statRules() (fs.FileInfo, error) {
+	if info, err := os.Stat(f.join(RulesFile)); err == nil {
+		return info, nil
+	}
+	return os.Lstat(f.join(RulesFile))
+}
+
+func (f *Folder) readRules() ([]byte, error) {
+	info, err := f.statRules()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("it is neither a file nor a link to one")
+	}
+	return os.ReadFile(f.join(RulesFile))
+}
+
 // Rules reads the folder's rules. Without the file they are empty.
 func (f *Folder) Rules() (rules Rules, err error) {
-	name := filepath.Join(f.Dir, RulesFile)
-	text, err := os.ReadFile(name)
+	name := f.join(RulesFile)
+	text, err := f.readRules()
 	if errors.Is(err, fs.ErrNotExist) {
 		return rules, nil
 	}
@@ -46,6 +65,10 @@ func (f *Folder) Rules() (rules Rules, err error) {
 	}
 	if err == nil {
 		err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&rules)
+	}
+	// The decoder takes an empty table for one pattern.
+	if err == nil && slices.Contains(slices.Concat(rules.Ignore, rules.Urgent, rules.OnDemand, rules.Private), pattern{}) {
+		err = errors.New(`a table stands where a list such as private = ["notes/"] belongs`)
 	}
 	const meanwhile = "until then nothing new is published"
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
@@ -58,7 +81,7 @@ func (f *Folder) Rules() (rules Rules, err error) {
 		return rules, fmt.Errorf(`%s, line %d: %w: write lists like private = ["notes/", "*.key"]; %s`, name, line, err, meanwhile)
 	}
 	if err != nil {
-		return rules, fmt.Errorf("%s: %w: mend it; %s", name, err, meanwhile)
+		return rules, fmt.Errorf("%s: %w: mend it; %s", name, plain(err), meanwhile)
 	}
 	return rules, nil
 }

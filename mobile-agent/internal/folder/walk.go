@@ -20,7 +20,7 @@ var ErrNotFile = errors.New("it is a link or a special file")
 
 // litter matches what editors, browsers and file managers leave in a folder.
 var litter = regexp.MustCompile(`(?i)^(thumbs\.db|ehthumbs\.db|desktop\.ini|\$recycle\.bin|system volume information|lost\+found|` +
-	`4913|~\$.*|#.*#|.*~|.*\.(swp|swo|swx|tmp|part|crdownload)|.*___jb_(tmp|old)___)$`)
+	`~\$.*|#.*#|.*~|.*\.(swp|swo|swx|tmp|part|crdownload)|.*___jb_(tmp|old)___)$`)
 
 // File is a file that may be published.
 type File struct {

@@ -1,0 +1,73 @@
+package folder
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func TestRulesAsEditorsSaveThem(t *testing.T) {
+	const text = "# Règles\nignore = [\"*.bak\"]\nurgent = ['alerts/']\non_demand = [\n  \"raw/\",\n]\nprivate = [\"café/\"]\n"
+	want := Rules{patterns(t, "*.bak"), patterns(t, "alerts/"), patterns(t, "raw/"), patterns(t, "café/")}
+	for name, e := range map[string]encoding.Encoding{
+		"UTF-8":          unicode.UTF8,
+		"UTF-8 with BOM": unicode.UTF8BOM,
+		"UTF-16 LE":      unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16 BE":      unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		for _, newline := range []string{"\n", "\r\n"} {
+			saved, err := e.NewEncoder().String(strings.ReplaceAll(text, "\n", newline))
+			must(t, err)
+			got, err := folderOf(t, map[string]string{RulesFile: saved}).Rules()
+			if err != nil || !reflect.DeepEqual(got, want) {
+				t.Errorf("%s, %q: %v, %v", name, newline, got, err)
+			}
+		}
+	}
+}
+
+func TestFaultyRulesNameTheLine(t *testing.T) {
+	for _, line := range []string{
+		`privat = ["notes/"]`,
+		`on-demand = ["raw/"]`,
+		`[rules]`,
+		`private = "notes/"`,
+		`private = [notes/]`,
+		`private = ["a" "b"]`,
+		`private = [“notes/”]`,
+		`private: ["notes/"]`,
+		`private = [""]`,
+		`private = ["raw\notes"]`,
+		`private = ['raw\notes']`,
+		`private = ["[abc"]`,
+		"private = [\"caf\xe9/\"]",
+		`ignore = ["twice"]`,
+	} {
+		_, err := folderOf(t, map[string]string{RulesFile: "ignore = []\r\n" + line + "\r\n"}).Rules()
+		if err == nil || !strings.Contains(err.Error(), RulesFile+", line 2: ") || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
+func TestATableIsNoList(t *testing.T) {
+	for _, text := range []string{"[private]\n", "[private]\nnotes = true\n", "private = [{}]\n"} {
+		if rules, err := folderOf(t, map[string]string{RulesFile: text}).Rules(); err == nil {
+			t.Errorf("%q was taken as %v", text, rules)
+		}
+	}
+}
+
+func TestRulesAreOptional(t *testing.T) {
+	f := folderOf(t, nil)
+	if rules, err := f.Rules(); err != nil || !reflect.DeepEqual(rules, Rules{}) {
+		t.Errorf("%v, %v", rules, err)
+	}
+	before := f.RulesStamp()
+	if write(t, f, RulesFile, ""); f.RulesStamp() == before {
+		t.Error("new rules have the stamp of none")
+	}
+}

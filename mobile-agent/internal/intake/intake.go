@@ -51,6 +51,7 @@ type Intake struct {
 	notices notices
 
 	// Owned by Run.
+	newWatcher func() (watcher, error)
 	watch      func(name string)
 	rules      *folder.Rules
 	rulesStamp string
@@ -62,6 +63,8 @@ type Intake struct {
 	nextRulesSeen time.Time
 	// unfinished says that the last pass was cut short.
 	unfinished bool
+	// recorded counts what was saved in the state.
+	recorded int
 
 	mu      sync.Mutex
 	view    View
@@ -71,8 +74,9 @@ type Intake struct {
 // New fails if the folder's rules are faulty.
 func New(config Config) (*Intake, error) {
 	in := &Intake{Config: config, changed: make(chan struct{}), watch: func(string) {},
+		newWatcher: func() (watcher, error) { return config.Folder.Watch() },
 		rulesStamp: config.Folder.RulesStamp(), settling: settling{}, skipped: map[string]error{},
-		losses:  losses{missing: map[protocol.Path]state.File{}, arrivals: map[protocol.Digest]int{}},
+		losses:  losses{missing: map[protocol.Path]state.File{}, fresh: map[protocol.Path]time.Time{}, arrivals: map[protocol.Digest]int{}},
 		notices: notices{names: map[string]bool{"": false}, any: make(chan struct{}, 1)}}
 	rules, err := config.Folder.Rules()
 	in.rules, in.view.Rules = &rules, &rules
@@ -100,7 +104,7 @@ func (in *Intake) Run(ctx context.Context) error {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer cancel()
-	poll := &poller{every: rescanEvery}
+	poll := &poller{log: in.Log, every: rescanEvery}
 	if !in.Once {
 		in.listen(ctx, &watching, poll)
 	}
@@ -108,7 +112,7 @@ func (in *Intake) Run(ctx context.Context) error {
 		began := time.Now()
 		names := in.notices.take()
 		in.settling.addDue(began, names)
-		if !in.Once && !began.Before(poll.next) {
+		if !in.Once && poll.due(began, in.recorded) {
 			names[""] = false
 		}
 		due, err := in.pass(ctx, names)
@@ -119,6 +123,7 @@ func (in *Intake) Run(ctx context.Context) error {
 			poll.scanned(began)
 		}
 		if !in.Once {
+			poll.checkNotices(in.recorded)
 			due = earliest(due, poll.next)
 		}
 		in.notices.wait(ctx, due)

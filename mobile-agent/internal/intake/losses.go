@@ -20,7 +20,12 @@ const (
 // losses are the files that have vanished, and what tells a move from a deletion.
 type losses struct {
 	missing map[protocol.Path]state.File
-	latest  time.Time
+	// fresh says when each went that is yet to be judged.
+	fresh map[protocol.Path]time.Time
+	// latest is when the folder last shrank, by shrunk files in all. One that gains
+	// a file for each that it loses may go on for ever, and is not waited for.
+	latest time.Time
+	shrunk int
 	// arrivals counts the contents that appeared meanwhile, and added the new paths.
 	arrivals map[protocol.Digest]int
 	added    int
@@ -28,9 +33,17 @@ type losses struct {
 
 func (l *losses) note(file state.File) {
 	if _, noted := l.missing[file.Path]; !noted && !file.Held {
-		l.latest = time.Now()
+		l.fresh[file.Path] = time.Now()
+		if shrunk := len(l.fresh) - l.added; shrunk > l.shrunk || len(l.fresh) == 1 {
+			l.latest, l.shrunk = time.Now(), shrunk
+		}
 	}
 	l.missing[file.Path] = file
+}
+
+func (l *losses) forget(path protocol.Path) {
+	delete(l.missing, path)
+	delete(l.fresh, path)
 }
 
 func (l *losses) arrived(digest protocol.Digest, newPath bool) {
@@ -50,13 +63,17 @@ func (in *Intake) resolveLosses(now time.Time) (due time.Time, err error) {
 		if in.moveUnderWay() {
 			return time.Time{}, nil // It has its own time to be looked at.
 		}
-		if err := in.deleteOrHold(); err != nil {
+		if err := in.deleteOrHold(now); err != nil {
 			return due, err
 		}
 	}
 	clear(l.arrivals)
-	l.added, in.ConfirmDeletions = 0, false
-	return time.Time{}, nil
+	l.added, l.shrunk, in.ConfirmDeletions = 0, len(l.fresh), false
+	if len(l.fresh) == 0 {
+		return time.Time{}, nil
+	}
+	l.latest = now
+	return now.Add(atOnce), nil
 }
 
 // moveUnderWay reports whether a file yet to be read may be one that is missing.
@@ -73,7 +90,7 @@ func (in *Intake) moveUnderWay() bool {
 	return false
 }
 
-func (in *Intake) deleteOrHold() error {
+func (in *Intake) deleteOrHold(now time.Time) error {
 	l := &in.losses
 	present, err := in.State.Present()
 	if err != nil {
@@ -86,6 +103,7 @@ func (in *Intake) deleteOrHold() error {
 			present--
 		}
 		switch moved := l.arrivals[file.Digest] > 0; {
+		case !moved && now.Sub(l.fresh[file.Path]) < atOnce: // It may yet come back.
 		case moved || in.ConfirmDeletions || in.rules.Ignore.Match(file.Name, false):
 			l.arrivals[file.Digest]--
 			records = append(records, deletion(file))
@@ -105,8 +123,8 @@ func (in *Intake) deleteOrHold() error {
 			"files", len(doubtful))
 	}
 	for _, file := range records {
-		if l.missing[file.Path] = file; file.Deleted {
-			delete(l.missing, file.Path)
+		if l.forget(file.Path); file.Held {
+			l.missing[file.Path] = file
 		}
 	}
 	slices.SortFunc(records, func(a, b state.File) int { return cmp.Compare(a.Path, b.Path) })

@@ -64,7 +64,7 @@ func (in *Intake) scan(ctx context.Context, names map[string]bool) error {
 			s.records = append(s.records, old)
 		}
 		if _, present := s.found[p]; present {
-			delete(in.losses.missing, p)
+			in.losses.forget(p)
 		} else if within(names, old.Name) && !unreadable(s.skipped, old.Name) {
 			in.losses.note(s.known[p])
 		}
@@ -180,7 +180,7 @@ func (in *Intake) record(s *survey) error {
 		return errRulesChanged
 	}
 	err := in.State.Record(s.records)
-	s.records = nil
+	in.recorded, s.records = in.recorded+len(s.records), nil
 	in.publish(func(v *View) { v.Rules, v.Idle = in.rules, false })
 	return err
 }

@@ -90,6 +90,8 @@ func (p *Publisher) add(codec webrtc.RTPCodecCapability, send func(write)) error
 	if err != nil {
 		return err
 	}
+	// pion offers only the feedback that a preference names.
+	codec.RTCPFeedback = []webrtc.RTCPFeedback{{Type: "nack"}, {Type: "nack", Parameter: "pli"}, {Type: "ccm", Parameter: "fir"}}
 	if err := added.SetCodecPreferences([]webrtc.RTPCodecParameters{{RTPCodecCapability: codec}}); err != nil {
 		return err
 	}

@@ -108,11 +108,11 @@ func TestPublishSharesTheAgentThatFeedStarted(t *testing.T) {
 
 	files := tree{"one.txt": []byte("one")}
 	f.write(files)
-	f.agent.Run("publish", f.folder, "--once").OK(t)
+	f.agent.Once(f.folder).OK(t)
 	f.expect(files)
 
 	// The agent lasts until its last command ends.
-	publisher := f.agent.Start("publish", f.folder)
+	publisher := f.agent.Publish(f.folder)
 	f.write(tree{"two.txt": []byte("two")})
 	f.await(tree{"two.txt": []byte("two")})
 	_ = feed.Stdin.Close()

@@ -25,6 +25,8 @@ const fileName = "membership.json"
 // ErrNotJoined says that a directory holds no grant.
 var ErrNotJoined = errors.New("has not joined a home server")
 
+var errDamaged = errors.New("is damaged")
+
 // Member is the content of membership.json.
 type Member struct {
 	Seed  []byte         `json:"seed"`
@@ -45,7 +47,7 @@ func Load(dir string) (Member, error) {
 		return m, err
 	}
 	if err == nil && (json.Unmarshal(data, &m) != nil || len(m.Seed) != ed25519.SeedSize) {
-		return m, fmt.Errorf("%s is damaged: remove it and join with a new invite", name)
+		return m, fmt.Errorf("%s %w: remove it and join with a new invite", name, errDamaged)
 	}
 	if m.Grant.Name == "" {
 		return m, fmt.Errorf("%s %w", dir, ErrNotJoined)

@@ -4,6 +4,7 @@ package status
 import (
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -24,16 +25,25 @@ type Status struct {
 	Folder  string        `json:"folder"`
 	Running bool          `json:"running"`
 	Online  bool          `json:"online"`
+	// Scanning says that the folder may hold changes that Pending does not count yet.
+	Scanning bool `json:"scanning"`
 	// Problem says why the agent is offline, or cannot publish.
-	Problem string `json:"problem"`
-	Pending struct {
-		Files int64 `json:"files"`
-		Bytes int64 `json:"bytes"`
-	} `json:"pending"`
+	Problem       string        `json:"problem"`
+	Pending       Pending       `json:"pending"`
 	HeldDeletions int64         `json:"held_deletions"`
 	Connections   Connections   `json:"connections"`
 	Live          []live.Status `json:"live"`
 	Skipped       []Skipped     `json:"skipped"`
+}
+
+// Pending is what home has yet to acknowledge.
+type Pending struct {
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+func (p Pending) String() string {
+	return english.Plural(int(p.Files), "file", "") + ", " + humanize.Bytes(uint64(p.Bytes))
 }
 
 // Connections are those that carry updates.
@@ -57,6 +67,11 @@ func Stored(m member.Member, st *state.State) (s Status, err error) {
 	return s, err
 }
 
+// IsLive reports whether a stream or feed of that name is being published.
+func (s Status) IsLive(name protocol.Name) bool {
+	return slices.ContainsFunc(s.Live, func(l live.Status) bool { return l.Name == name })
+}
+
 // Print writes s for people.
 func (s Status) Print(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
@@ -78,7 +93,11 @@ func (s Status) Print(w io.Writer) error {
 	if s.Folder != "" {
 		row("Folder", "%s", s.Folder)
 	}
-	row("Pending", "%s, %s", english.Plural(int(s.Pending.Files), "file", ""), humanize.Bytes(uint64(s.Pending.Bytes)))
+	pending := s.Pending.String()
+	if s.Scanning {
+		pending += "; still reading the folder"
+	}
+	row("Pending", "%s", pending)
 	if s.HeldDeletions > 0 {
 		row("Held", "%s; if meant, run publish again with --confirm-deletions", english.Plural(int(s.HeldDeletions), "deletion", ""))
 	}

@@ -1,0 +1,74 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/rand"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/fieldcast/fieldcast/internal/network"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/governor"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/host"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/priority"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// Config mirrors the flags of `mobile-agent publish`. Only State is required.
+type Config struct {
+	// State is the state directory. Join is an invite, needed only the first time.
+	State, Join string
+	// Folder is what to publish. Without one, the agent serves the commands that
+	// use it, and ends with the last of them. If such an agent is running on State,
+	// Run has that one publish the folder.
+	Folder                string
+	Listen                string
+	Mode, Order, Governor string
+	// LiveRate is in bytes a second.
+	LiveRate                    int64
+	MaxConnections, Connections int
+	ConfirmDeletions, Once      bool
+	Timeout                     time.Duration
+
+	// Network and Random default to the host's.
+	Network network.Network
+	Random  io.Reader
+	// Events, unless nil, replaces the system's notices of change. Each is a
+	// slash-separated name within the folder, or "" for all of it.
+	Events <-chan string
+	// Log defaults to silence.
+	Log *slog.Logger
+	// Ready, if set, is called once the console listens.
+	Ready func(consoleURL, siteURL string)
+}
+
+func (c *Config) fill() {
+	c.Listen = cmp.Or(c.Listen, "127.0.0.1:7070")
+	c.Network = cmp.Or[network.Network](c.Network, network.OS{})
+	c.Random = cmp.Or(c.Random, rand.Reader)
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+}
+
+func (c *Config) options() host.Options {
+	return host.Options{Folder: c.Folder, Mode: c.Mode, Order: priority.Order(c.Order),
+		ConfirmDeletions: c.ConfirmDeletions, Once: c.Once, Timeout: c.Timeout,
+		Governor: governor.Settings{Kind: governor.Kind(c.Governor), LiveRate: c.LiveRate, Fixed: c.Connections, Max: c.MaxConnections}}
+}
+
+// invite returns nil if none was given, and then checks that none is needed.
+func (c *Config) invite() (*protocol.Invite, error) {
+	if c.Join == "" {
+		_, err := state.Member(c.State)
+		return nil, err
+	}
+	invite, err := protocol.ParseInvite(c.Join)
+	return &invite, err
+}
+
+func (c *Config) ready(at local.Addresses) {
+	if c.Ready != nil {
+		c.Ready(at.Console, at.Site)
+	}
+}

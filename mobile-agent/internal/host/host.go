@@ -1,0 +1,79 @@
+// Package host is the running agent: one link to home, whatever is live, and at
+// most one published folder.
+package host
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/session"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
+)
+
+// Host is safe for concurrent use.
+type Host struct {
+	Link  *session.Link
+	State *state.State
+	// Dir is the state directory.
+	Dir string
+	// Events, unless nil, replaces the system's notices of change in the folder.
+	Events <-chan string
+
+	// linked is held by whoever runs the link.
+	linked sync.Mutex
+
+	mu          sync.Mutex
+	publication *Publication
+	// yield makes Follow let go of the link.
+	yield context.CancelFunc
+}
+
+// Follow keeps the link up whenever no folder is published, since live resources
+// need home's directory of neighbors. It returns when ctx ends or home refuses.
+func (h *Host) Follow(ctx context.Context) (err error) {
+	for ctx.Err() == nil && err == nil {
+		turn, yield := context.WithCancel(ctx)
+		h.mu.Lock()
+		p := h.publication
+		h.yield = yield
+		h.mu.Unlock()
+		if p == nil {
+			h.linked.Lock()
+			err = h.Link.Run(turn, nil)
+			h.linked.Unlock()
+		} else {
+			select {
+			case <-p.closed:
+			case <-ctx.Done():
+			}
+		}
+		yield()
+	}
+	return err
+}
+
+// Status describes the agent as it stands.
+func (h *Host) Status() (status.Status, error) {
+	s, err := status.Stored(h.Link.Member, h.State)
+	report := h.Link.Report()
+	s.Running, s.Online, s.Connections, s.Live = true, report.Online, report.Connections, h.Link.Live.Status()
+	s.URL, s.HomeURL = cmp.Or(report.SiteURL, s.URL), report.HomeURL
+	s.Pending.Bytes = max(s.Pending.Bytes-report.Arrived, 0)
+	problem := report.Problem
+	h.mu.Lock()
+	p := h.publication
+	h.mu.Unlock()
+	if p != nil {
+		view, _ := p.Intake.View()
+		s.Folder, s.Scanning, problem = p.Intake.Folder.Dir, !view.Idle && view.Problem == nil, cmp.Or(view.Problem, problem)
+		for _, skipped := range view.Skipped {
+			s.Skipped = append(s.Skipped, status.Skipped{Path: skipped.Name, Cause: skipped.Cause.Error()})
+		}
+	}
+	if problem != nil {
+		s.Problem = problem.Error()
+	}
+	return s, err
+}

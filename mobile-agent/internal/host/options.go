@@ -1,0 +1,47 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/governor"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/priority"
+)
+
+// Options are those of `publish`. Zero means the default.
+type Options struct {
+	Folder                 string
+	Mode                   string
+	Order                  priority.Order
+	Governor               governor.Settings
+	ConfirmDeletions, Once bool
+	Timeout                time.Duration
+}
+
+// Complete fills in the defaults, and checks what needs no disk or network.
+func (o *Options) Complete() error {
+	g := &o.Governor
+	switch {
+	case g.Fixed < 0 || g.Max < 0:
+		return errors.New("--connections and --max-connections cannot be negative")
+	case g.Max > 0 && g.Fixed > g.Max:
+		return errors.New("--connections cannot be above --max-connections")
+	case o.Timeout < 0 || o.Timeout > 0 && !o.Once:
+		return errors.New("--timeout is a positive time, such as 10m, and goes with --once")
+	}
+	return cmp.Or(choose(&o.Mode, "--mode", "push", "pull"),
+		choose(&o.Order, "--order", priority.PerByte, priority.AU, priority.FIFO),
+		choose(&g.Kind, "--governor", governor.Connections, governor.Off))
+}
+
+// choose takes the first of the choices for a value that is empty.
+func choose[T ~string](value *T, flag string, choices ...T) error {
+	if *value = cmp.Or(*value, choices[0]); !slices.Contains(choices, *value) {
+		return fmt.Errorf("%s must be one of %s, not %q", flag, strings.Trim(fmt.Sprint(choices), "[]"), *value)
+	}
+	return nil
+}

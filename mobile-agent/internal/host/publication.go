@@ -1,0 +1,114 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/intake"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/session"
+)
+
+// Publication is the host's one folder. Close it after use.
+type Publication struct {
+	session.Publication
+	host    *Host
+	timeout time.Duration
+	closed  chan struct{}
+}
+
+// Open checks the folder and its rules, and makes it the host's.
+func (h *Host) Open(o Options) (*Publication, error) {
+	if err := o.Complete(); err != nil {
+		return nil, err
+	}
+	dir, err := folder.Open(o.Folder, h.Dir)
+	if err != nil {
+		return nil, err
+	}
+	in, err := intake.New(intake.Config{Folder: dir, State: h.State, ConfirmDeletions: o.ConfirmDeletions,
+		Once: o.Once, Events: h.Events, Log: h.Link.Log})
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.publication != nil {
+		return nil, fmt.Errorf("the agent is already publishing %s: stop it, or name another directory with --state",
+			h.publication.Intake.Folder.Dir)
+	}
+	h.publication = &Publication{session.Publication{Intake: in, Pull: o.Mode == "pull", Order: o.Order, Governor: o.Governor},
+		h, o.Timeout, make(chan struct{})}
+	if h.yield != nil {
+		h.yield()
+	}
+	return h.publication, nil
+}
+
+// Close leaves the host without a folder.
+func (p *Publication) Close() {
+	p.host.mu.Lock()
+	defer p.host.mu.Unlock()
+	p.host.publication = nil
+	close(p.closed)
+}
+
+// Run publishes until ctx ends. With Once it returns when nothing more can be
+// sent, and then fails unless home has everything.
+func (p *Publication) Run(ctx context.Context) error {
+	p.host.linked.Lock()
+	defer p.host.linked.Unlock()
+	if p.timeout > 0 {
+		var release context.CancelFunc
+		ctx, release = context.WithTimeout(ctx, p.timeout)
+		defer release()
+	}
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	parts, running := errgroup.WithContext(running)
+	parts.Go(func() error { return p.Intake.Run(running) })
+	parts.Go(func() error {
+		defer stop()
+		return p.host.Link.Run(running, &p.Publication)
+	})
+	if err := parts.Wait(); err != nil || !p.Intake.Once {
+		return err
+	}
+	return p.verdict(ctx.Err())
+}
+
+// verdict says what a run with Once left undone; cut is why it was cut short, if it was.
+func (p *Publication) verdict(cut error) error {
+	s, err := p.host.Status()
+	if err != nil {
+		return err
+	}
+	if cut != nil {
+		how := "was interrupted"
+		if errors.Is(cut, context.DeadlineExceeded) {
+			how = "timed out"
+		}
+		if s.Problem != "" {
+			how += " (" + s.Problem + ")"
+		}
+		return cli.Incomplete(fmt.Errorf("publishing %s with %s pending: run it again to go on from there", how, s.Pending))
+	}
+	if s.HeldDeletions > 0 {
+		return cli.Incomplete(fmt.Errorf("%s held, in case a drive is missing or this is the wrong folder: if meant, add --confirm-deletions",
+			english.Plural(int(s.HeldDeletions), "deletion is", "deletions are")))
+	}
+	view, _ := p.Intake.View()
+	for _, skipped := range view.Skipped {
+		if !errors.Is(skipped.Cause, folder.ErrNotFile) {
+			return cli.Incomplete(fmt.Errorf("%s was left out (%w): mend that, or list it under ignore in %s",
+				skipped.Name, skipped.Cause, folder.RulesFile))
+		}
+	}
+	return nil
+}

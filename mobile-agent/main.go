@@ -1,0 +1,105 @@
+// Command mobile-agent publishes a folder and live streams over a narrow uplink.
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/internal/member"
+	"github.com/fieldcast/fieldcast/internal/network"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// common holds the flags of every command.
+type common struct {
+	State string `default:"${state}" placeholder:"DIR" help:"Directory of the agent's key and queue (${default})."`
+}
+
+func main() {
+	var grammar struct {
+		Join       joinCommand       `cmd:"" help:"Redeem an invite from a home server."`
+		Publish    publishCommand    `cmd:"" help:"Keep a folder up to date at the home server."`
+		Live       liveCommand       `cmd:"" help:"Stream a camera, a file or a URL, through ffmpeg."`
+		Feed       feedCommand       `cmd:"" help:"Publish the lines of standard input as they come."`
+		Status     statusCommand     `cmd:"" help:"Say what the agent is doing."`
+		Background backgroundCommand `cmd:"" hidden:""`
+	}
+	cli.Main("mobile-agent", "Publishes a folder and live streams with Fieldcast, over a narrow and unreliable uplink.", &grammar,
+		kong.Vars{"state": state.Format.Default()})
+}
+
+type joinCommand struct {
+	common
+	Invite string `arg:"" help:"The line from 'home-server invite NAME'."`
+}
+
+func (c *joinCommand) Run(ctx context.Context) error {
+	invite, err := protocol.ParseInvite(c.Invite)
+	if err != nil {
+		return err
+	}
+	// A repeated join needs no lock, and so works beside a running agent.
+	m, err := state.Member(c.State)
+	if err != nil || !m.Redeemed(invite) {
+		unlock, err := state.Format.Lock(c.State)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if m, err = member.Join(ctx, c.State, invite, protocol.RoleSite, network.OS{}, rand.Reader); member.Passing(err) {
+			return fmt.Errorf("%w: check the connection and that home runs, and join again", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	_, err = fmt.Printf("Joined as %s. Readers find the site at %s\n", m.Grant.Name, cli.Printable(m.SiteURL))
+	return err
+}
+
+type statusCommand struct {
+	common
+	JSON bool `help:"Print JSON."`
+}
+
+func (c *statusCommand) Run(ctx context.Context) error {
+	s, err := c.status(ctx)
+	if err != nil {
+		return err
+	}
+	if !c.JSON {
+		return s.Print(os.Stdout)
+	}
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(s)
+}
+
+func (c *statusCommand) status(ctx context.Context) (s status.Status, err error) {
+	m, err := state.Member(c.State)
+	if err != nil {
+		return s, err
+	}
+	running, err := local.Find(c.State)
+	if err == nil {
+		s, err = running.Status(ctx)
+	}
+	if !errors.Is(err, local.ErrNoAgent) {
+		return s, err
+	}
+	st, err := state.Open(c.State, m.Grant.Epoch)
+	if err != nil {
+		return s, err
+	}
+	defer st.Close()
+	return status.Stored(m, st)
+}

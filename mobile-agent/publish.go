@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/mobile-agent/agent"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/governor"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/host"
+)
+
+type publishCommand struct {
+	common
+	Folder           string        `arg:"" help:"The folder to publish."`
+	Join             string        `placeholder:"INVITE" help:"Redeem this invite first, waiting for home if need be."`
+	Once             bool          `help:"Exit when home has everything."`
+	Timeout          time.Duration `placeholder:"D" help:"With --once: give up after this long, such as 10m."`
+	Listen           string        `default:"127.0.0.1:7070" help:"Address of the console, and of WHIP for local encoders."`
+	Mode             string        `default:"push" enum:"push,pull" help:"Send a file when it changes (push), or when a reader asks (pull)."`
+	Order            string        `default:"au-per-byte" enum:"au-per-byte,au,fifo" help:"What goes first: ${enum}."`
+	Governor         string        `default:"connections" enum:"connections,off" help:"How uploads make room for live: ${enum}."`
+	LiveRate         cli.Rate      `placeholder:"RATE" help:"Throughput that live requires, such as 250KB/s; by default, what its sources produce."`
+	MaxConnections   int           `placeholder:"N" help:"Most connections for uploads; by default, what home allows."`
+	Connections      int           `placeholder:"N" help:"Fix the number of connections for uploads."`
+	ConfirmDeletions bool          `help:"Let the deletions that are held, or found at the start, go ahead."`
+}
+
+func (c *publishCommand) Validate() error {
+	options := host.Options{Once: c.Once, Timeout: c.Timeout, Governor: governor.Settings{Fixed: c.Connections, Max: c.MaxConnections}}
+	return options.Complete()
+}
+
+func (c *publishCommand) Run(ctx context.Context, log *slog.Logger) error {
+	if c.Folder == "" {
+		return errors.New("the folder's name is empty: name the folder to publish")
+	}
+	return agent.Run(ctx, agent.Config{State: c.State, Join: c.Join, Folder: c.Folder, Listen: c.Listen,
+		Mode: c.Mode, Order: c.Order, Governor: c.Governor, LiveRate: int64(c.LiveRate),
+		MaxConnections: c.MaxConnections, Connections: c.Connections,
+		ConfirmDeletions: c.ConfirmDeletions, Once: c.Once, Timeout: c.Timeout, Log: log,
+		Ready: func(console, site string) { fmt.Printf("Site     %s\nConsole  %s\n", cli.Printable(site), console) }})
+}
+
+// backgroundCommand is what local.BackgroundCommand names.
+type backgroundCommand struct{ common }
+
+func (c *backgroundCommand) Run(ctx context.Context, log *slog.Logger) error {
+	return agent.Run(ctx, agent.Config{State: c.State, Listen: "127.0.0.1:0", Log: log})
+}

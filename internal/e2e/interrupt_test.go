@@ -103,6 +103,7 @@ func TestAgentAtANewAddressTakesOverFromItsDeadSession(t *testing.T) {
 	f.uplink.Strand()
 	publisher.Restart()
 	f.await(files)
+	rig.Eventually(t, "the dead session ends", func() bool { return len(f.home.Events("left")) > 0 })
 	if left := f.home.Events("left"); len(left) != 1 || !strings.Contains(left[0]["cause"], "another agent") {
 		t.Errorf("home logged %v, want the dead session replaced and not timed out", left)
 	}

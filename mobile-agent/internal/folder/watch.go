@@ -72,7 +72,7 @@ func (w *Watcher) Run(ctx context.Context, changed func(name string)) {
 			} else {
 				changed(filepath.ToSlash(name))
 			}
-		case <-w.notify.Errors:
+		case <-w.notify.Errors: //nolint:errcheck // Whatever went wrong, a whole scan makes up for it.
 			changed("")
 		case <-ctx.Done():
 			return

@@ -17,6 +17,9 @@ import (
 // nobodyLive is what Chromium logs each time a waiting player asks for its stream.
 const nobodyLive = "status of 409"
 
+// hearsSound holds once packets of sound have come, since only then is the track attached.
+const hearsSound = `document.querySelector("video").srcObject.getAudioTracks().length === 1`
+
 // startForBrowser returns a home with a neighbor, and an agent joined as "camp".
 func startForBrowser(t *testing.T) (*rig.Home, *rig.Server, *rig.Agent) {
 	home := rig.StartHome(t)
@@ -37,7 +40,7 @@ func TestBrowserPlaysItsCameraFromTheConsole(t *testing.T) {
 	console.Click("#start")
 	console.WaitText("#watch", watchURL)
 	player.WaitFrames(30)
-	player.Wait(`document.querySelector("video").srcObject.getAudioTracks().length === 1`)
+	player.Wait(hearsSound)
 	console.WaitText("#live-rows", "north")
 	console.WaitText("#live-rows .number", "1")
 
@@ -55,17 +58,17 @@ func TestBrowserPlaysItsCameraFromTheConsole(t *testing.T) {
 func TestBrowserPlaysAFileFromLiveAcrossANeighborCrash(t *testing.T) {
 	chromium := browser.Start(t)
 	clip := filepath.Join(t.TempDir(), "clip.mkv")
-	// Long enough to outlast any wait, and small so that it is quick to make.
-	out, err := exec.Command(rig.Need(t, "ffmpeg"), "-v", "error", "-f", "lavfi", "-i", "testsrc=size=160x120:rate=15:duration=240",
-		"-c:v", "mpeg4", clip).CombinedOutput()
+	out, err := exec.Command(rig.Need(t, "ffmpeg"), "-v", "error", "-f", "lavfi", "-i", "testsrc=size=160x120:rate=15:duration=2",
+		"-f", "lavfi", "-i", "sine=duration=2", "-c:v", "mpeg4", "-c:a", "flac", clip).CombinedOutput()
 	if err != nil {
 		t.Fatalf("making a clip: %v: %s", err, out)
 	}
 	home, neighbor, agent := startForBrowser(t)
-	agent.Start("live", "gate", "--input", clip)
+	agent.Start("live", "gate", "--input", clip, "--loop")
 
 	player := chromium.Open(home.URL+"/_/watch/camp/gate", nobodyLive, "status of 404", "status of 503")
-	player.WaitFrames(30)
+	player.WaitFrames(45) // More than the clip holds, so it loops.
+	player.Wait(hearsSound)
 	if shape := browser.Eval[float64](player, `(v => v.videoWidth / v.videoHeight)(document.querySelector("video"))`); shape != 4.0/3 {
 		t.Errorf("the picture's shape is %g, want the clip's 4:3", shape)
 	}

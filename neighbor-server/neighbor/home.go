@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/fieldcast/fieldcast/internal/backoff"
@@ -13,14 +12,6 @@ import (
 	"github.com/fieldcast/fieldcast/internal/serve"
 	"github.com/fieldcast/fieldcast/protocol"
 )
-
-// unreachable is a failure to join that may pass with time.
-type unreachable struct{ error }
-
-func passing(err error) bool {
-	_, ok := errors.AsType[unreachable](err)
-	return ok
-}
 
 // parseInvite returns nil if no invite was given.
 func parseInvite(text string) (*protocol.Invite, error) {
@@ -31,50 +22,23 @@ func parseInvite(text string) (*protocol.Invite, error) {
 	return &invite, err
 }
 
-// join returns the neighbor's membership, redeeming invite if that is still to
-// do. With an error that is passing, the membership holds the key alone.
-func (s *server) join(ctx context.Context, invite *protocol.Invite) (member.Member, error) {
-	m, err := member.Load(s.Data)
-	notJoined := errors.Is(err, member.ErrNotJoined)
-	switch {
-	case notJoined && invite == nil:
-		return m, fmt.Errorf("%w: run `home-server invite NAME --role neighbor` there, and pass the line to --join", err)
-	case invite == nil || err != nil && !notJoined:
-		return m, err
+// join returns the neighbor's membership, redeeming invite if that is still to do.
+// A join that may yet succeed is no error: the membership then has its key.
+func (s *server) join(ctx context.Context, invite *protocol.Invite) (m member.Member, joined bool, err error) {
+	if invite == nil {
+		if m, err = member.Load(s.Data); errors.Is(err, member.ErrNotJoined) {
+			err = fmt.Errorf("%w: run `home-server invite NAME --role neighbor` there, and pass the line to --join", err)
+		}
+		return m, err == nil, err
 	}
 	m, err = member.Join(ctx, s.Data, *invite, protocol.RoleNeighbor, s.Network, s.Random)
-	_, onDisk := errors.AsType[*fs.PathError](err)
 	switch {
 	case errors.Is(err, channel.ErrStranger):
-		return m, fmt.Errorf("%w: ask for a new invite", err)
-	case err == nil || onDisk || refused(err):
-		return m, err
+		err = fmt.Errorf("%w: ask for a new invite", err)
+	case member.Passing(err) && m.Seed != nil:
+		return m, false, nil
 	}
-	return m, unreachable{err}
-}
-
-// refused reports whether home has said a no that trying again will not change.
-func refused(err error) bool {
-	switch protocol.CodeOf(err) {
-	case protocol.CodeInviteInvalid, protocol.CodeInviteUsed, protocol.CodeInviteExpired,
-		protocol.CodeForbidden, protocol.CodeFenced, protocol.CodeBadSignature, protocol.CodeRevision:
-		return true
-	}
-	return false
-}
-
-func (s *server) keepJoining(ctx context.Context, invite *protocol.Invite, cause error) (m member.Member, err error) {
-	s.Log.Warn("cannot join yet; trying again", "cause", cause)
-	trying, done := context.WithCancel(ctx)
-	defer done()
-	err = cause
-	backoff.Forever(trying, s.Random, func() bool {
-		if m, err = s.join(ctx, invite); !passing(err) {
-			done()
-		}
-		return false
-	})
-	return m, err
+	return m, err == nil, err
 }
 
 // stayWithHome keeps a session with home until ctx ends or home refuses.
@@ -94,7 +58,7 @@ func (s *server) stayWithHome(ctx context.Context, m member.Member) error {
 			ready, warned = nil, false
 			err = s.relay.ServeHome(conn)
 		}
-		if refused(err) {
+		if member.Refused(err) {
 			giveUp(err)
 		} else if !warned && ctx.Err() == nil {
 			s.Log.Warn("not connected to home; trying again", "cause", err)

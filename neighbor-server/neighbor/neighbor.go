@@ -88,15 +88,15 @@ func (s *server) unbind() {
 
 func (s *server) run(ctx context.Context, invite *protocol.Invite) error {
 	// What can be refused at once is, before anything is logged.
-	identity, err := s.join(ctx, invite)
-	if err != nil && !passing(err) {
+	identity, joined, err := s.join(ctx, invite)
+	if err != nil {
 		return err
 	}
-	secure, failure := channel.ServerTLS(identity.Identity(), s.Data, s.TLSCert, s.TLSKey)
-	if failure != nil {
-		return failure
+	secure, err := channel.ServerTLS(identity.Identity(), s.Data, s.TLSCert, s.TLSKey)
+	if err != nil {
+		return err
 	}
-	s.joined.Store(err == nil)
+	s.joined.Store(joined)
 	media := "off"
 	if s.port != nil {
 		media = s.port.Addr().String()
@@ -106,8 +106,8 @@ func (s *server) run(ctx context.Context, invite *protocol.Invite) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serve.HTTP(ctx, s.plain, s.routes(), s.Log) })
 	group.Go(func() error {
-		if err != nil {
-			if identity, err = s.keepJoining(ctx, invite, err); err != nil {
+		if !joined {
+			if identity, err = member.KeepJoining(ctx, s.Data, *invite, protocol.RoleNeighbor, s.Network, s.Random, s.Log); err != nil {
 				return err
 			}
 			s.joined.Store(true)

@@ -130,7 +130,7 @@ func withCandidates(answer string, candidates []string) (string, error) {
 	carrier := d.MediaDescriptions[max(0, slices.IndexFunc(d.MediaDescriptions,
 		func(m *sdp.MediaDescription) bool { return m.MediaName.Port.Value != 0 }))]
 	for _, candidate := range candidates {
-		carrier.WithCandidate(candidate)
+		carrier.WithValueAttribute(sdp.AttrKeyCandidate, candidate)
 	}
 	carrier.WithPropertyAttribute(sdp.AttrKeyEndOfCandidates)
 	text, err := d.Marshal()

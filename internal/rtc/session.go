@@ -3,6 +3,7 @@ package rtc
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync"
@@ -146,8 +147,8 @@ func (s *Session) run(ctx context.Context, timeout time.Duration) error {
 	defer s.Discard()
 	select {
 	case <-s.connected:
-	case <-s.ended:
-		return ErrUnreachable
+	case cause := <-s.ended:
+		return fmt.Errorf("%w: %w", ErrUnreachable, cause)
 	case <-time.After(timeout):
 		return ErrUnreachable
 	case <-ctx.Done():

@@ -74,10 +74,8 @@ async function broadcast(name, quality, stopping, watchURL) {
   setVisible("screen", true);
   say("Connecting…");
 
-  let wasLive = false;
   let failures = 0;
   const onLive = () => {
-    wasLive = true;
     failures = 0;
     say("You are live.");
     setLink("watch", watchURL(name));
@@ -88,8 +86,7 @@ async function broadcast(name, quality, stopping, watchURL) {
       try {
         await publish(name, media, quality, stopping.signal, onLive);
       } catch (error) {
-        // After a cut, 409 is only our own last session, which has yet to time out.
-        if (error instanceof Refusal && (error.final || (error.status === 409 && !wasLive))) {
+        if (error instanceof Refusal && error.final) {
           throw new Error(`The agent refused: ${error.message}`);
         }
       }

@@ -74,8 +74,10 @@ async function broadcast(name, quality, stopping, watchURL) {
   setVisible("screen", true);
   say("Connecting…");
 
+  let wasLive = false;
   let failures = 0;
   const onLive = () => {
+    wasLive = true;
     failures = 0;
     say("You are live.");
     setLink("watch", watchURL(name));
@@ -86,7 +88,8 @@ async function broadcast(name, quality, stopping, watchURL) {
       try {
         await publish(name, media, quality, stopping.signal, onLive);
       } catch (error) {
-        if (error instanceof Refusal && error.final) {
+        // After a cut, 409 is only our own last session, which has yet to time out.
+        if (error instanceof Refusal && (error.final || (error.status === 409 && !wasLive))) {
           throw new Error(`The agent refused: ${error.message}`);
         }
       }

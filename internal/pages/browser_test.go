@@ -88,7 +88,7 @@ func TestConsoleShowsStatusGivenTheToken(t *testing.T) {
 		http.Error(w, "camera is live already", http.StatusConflict)
 	}))
 	chromium := browser.Start(t)
-	chromium.Open(server.URL, "status of 401").WaitText("#problem", "token")
+	chromium.Open(server.URL, "status of 401", "net::ERR_").WaitText("#problem", "token")
 
 	tab := chromium.Open(server.URL+"/#token=s3cret", "status of 409", "net::ERR_")
 	tab.Wait(`location.hash === ""`)

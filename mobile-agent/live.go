@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"time"
 
-	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/source"
@@ -27,7 +25,7 @@ func (c *liveCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if err := source.Check(c.Input); err != nil {
 		return err
 	}
-	return c.goLive(ctx, "watch", c.Name, func(ctx context.Context, agent local.Agent) error {
+	return c.goLive(ctx, protocol.KindStream, c.Name, func(ctx context.Context, agent local.Agent) error {
 		return source.Stream(ctx, source.StreamConfig{WHIP: agent.URL + "/whip/" + string(c.Name), Token: agent.Token,
 			Input: c.Input, Bitrate: int64(c.Bitrate), Loop: c.Loop, Log: log})
 	})
@@ -39,32 +37,25 @@ type feedCommand struct {
 }
 
 func (c *feedCommand) Run(ctx context.Context) error {
-	return c.goLive(ctx, "feed", c.Name, func(ctx context.Context, agent local.Agent) error {
+	return c.goLive(ctx, protocol.KindFeed, c.Name, func(ctx context.Context, agent local.Agent) error {
 		return source.Feed(ctx, agent.URL+"/feed/"+string(c.Name), agent.Token, os.Stdin)
 	})
 }
 
-// goLive runs send with an agent, and prints the audience's address once home has told its own.
-func (c common) goLive(ctx context.Context, route string, name protocol.Name, send func(context.Context, local.Agent) error) error {
+// goLive prints the audience's addresses, and runs send with an agent.
+func (c common) goLive(ctx context.Context, kind protocol.Kind, name protocol.Name, send func(context.Context, local.Agent) error) error {
 	if _, err := state.Member(c.State); err != nil {
 		return err
 	}
 	return local.Use(ctx, c.State, os.Stderr, func(ctx context.Context, agent local.Agent) error {
-		ctx, stop := context.WithCancel(ctx)
-		printed := make(chan struct{})
-		go func() {
-			defer close(printed)
-			for pause := 50 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, 2*time.Second) {
-				if s, err := agent.Status(ctx); err == nil && s.HomeURL != "" && s.IsLive(name) {
-					fmt.Printf("%s/_/%s/%s/%s\n", cli.Printable(s.HomeURL), route, s.Site, name)
-					return
-				}
-				backoff.Sleep(ctx, pause)
+		if s, err := agent.Status(ctx); err == nil { // If the agent is gone, send says so.
+			address := func(route string) string {
+				return cli.Printable(fmt.Sprintf("%s/_/%s/%s/%s", s.HomeURL, route, s.Site, name))
 			}
-		}()
-		err := send(ctx, agent)
-		stop()
-		<-printed
-		return err
+			if fmt.Println("Watch", address("watch")); kind == protocol.KindFeed {
+				fmt.Println("Read ", address("feed"))
+			}
+		}
+		return send(ctx, agent)
 	})
 }

@@ -42,7 +42,11 @@ func (c *publishCommand) Run(ctx context.Context, log *slog.Logger) error {
 		Mode: c.Mode, Order: c.Order, Governor: c.Governor, LiveRate: int64(c.LiveRate),
 		MaxConnections: c.MaxConnections, Connections: c.Connections,
 		ConfirmDeletions: c.ConfirmDeletions, Once: c.Once, Timeout: c.Timeout, Log: log,
-		Ready: func(console, site string) { fmt.Printf("Site     %s\nConsole  %s\n", cli.Printable(site), console) }})
+		Ready: func(console, site string) {
+			if fmt.Printf("Site     %s\n", cli.Printable(site)); !c.Once {
+				fmt.Printf("Console  %s\n", console)
+			}
+		}})
 }
 
 // backgroundCommand is what local.BackgroundCommand names.

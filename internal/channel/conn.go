@@ -35,6 +35,8 @@ const (
 // ErrSilent ends a channel whose peer has said nothing for too long.
 var ErrSilent = errors.New("the peer has been silent for 30 s")
 
+var errClosed = errors.New("the peer closed the connection")
+
 // Conn is a control channel. One goroutine receives; any may send.
 type Conn struct {
 	// Welcome is the message that completed the handshake. Its grant is the
@@ -113,6 +115,9 @@ func (c *Conn) write() {
 func (c *Conn) lost(err error) {
 	if refusal := c.told.Load(); refusal != nil {
 		c.cancel(refusal)
+	}
+	if errors.Is(err, io.EOF) {
+		c.cancel(errClosed)
 	}
 	c.cancel(fmt.Errorf("the connection was lost: %w", err))
 }

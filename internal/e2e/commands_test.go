@@ -96,6 +96,20 @@ func TestNewLaptopTakesOverASite(t *testing.T) {
 	}
 }
 
+func TestFeedWithNoNeighborSaysSo(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	feed := f.agent.Start("feed", "gps")
+	must(io.WriteString(feed.Stdin, "35.0 135.8\n"))
+	f.awaitStatus("a feed without a neighbor", func(s rig.Status) bool { return len(s.Live) == 1 && s.Live[0].Neighbor == "" })
+	if text := f.agent.Run("status").OK(t); !strings.Contains(text, "no neighbor") {
+		t.Errorf("status prints %q", text)
+	}
+	if r := feed.Result(); r.Code != 0 || !strings.Contains(r.Stdout, f.home.URL+"/_/feed/camp/gps") || !strings.Contains(r.Stderr, "nobody reading") {
+		t.Errorf("feed: %+v", r)
+	}
+}
+
 func TestPublishSharesTheAgentThatFeedStarted(t *testing.T) {
 	t.Parallel()
 	f := newField(t)

@@ -175,6 +175,24 @@ func TestMassDeletionIsHeldUntilConfirmed(t *testing.T) {
 	f.expectStatus(http.StatusOK, kept...)
 }
 
+func TestWrongFolderDeletesNothingOfASmallSite(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	files, wrong := tree{"a.txt": []byte("a"), "b.txt": []byte("bb"), "c.txt": []byte("ccc")}, t.TempDir()
+	f.seed(files)
+	writeTree(t, wrong, tree{"shopping.txt": []byte("unrelated")})
+	if r := f.agent.Once(wrong); r.Code != 3 || !strings.Contains(lastLine(r), "3 deletions are held") {
+		t.Errorf("the wrong folder: %+v", r)
+	}
+	f.expect(files)
+
+	// In the same folder, a few files may go at once.
+	f.agent.Once(f.folder).OK(t)
+	f.remove("a.txt", "b.txt")
+	f.agent.Once(f.folder).OK(t)
+	f.expectStatus(http.StatusNotFound, "a.txt", "b.txt", "shopping.txt")
+}
+
 func TestTwoSitesShareAHome(t *testing.T) {
 	t.Parallel()
 	f := newField(t, "--max-connections", "1")

@@ -32,7 +32,8 @@ type Member struct {
 	Seed  []byte         `json:"seed"`
 	Home  channel.Server `json:"home,omitzero"`
 	Grant protocol.Grant `json:"grant,omitzero"`
-	// SiteURL is where home said, at the join, that readers find the site.
+	// HomeURL and SiteURL are where home said, at the join, that readers find it and the site.
+	HomeURL string `json:"home_url,omitempty"`
 	SiteURL string `json:"site_url,omitempty"`
 	// Invite is the digest of the secret that was redeemed.
 	Invite protocol.Digest `json:"invite,omitzero"`
@@ -99,7 +100,8 @@ func Join(ctx context.Context, dir string, invite protocol.Invite, role protocol
 		return m, err
 	}
 	m.Home = channel.Server{URLs: invite.URLs, Key: invite.Home}
-	m.Grant, m.SiteURL, m.Invite = welcome.Grant, welcome.SiteURL, sha256.Sum256(invite.Secret[:])
+	m.HomeURL, m.SiteURL = welcome.HomeURL, welcome.SiteURL
+	m.Grant, m.Invite = welcome.Grant, sha256.Sum256(invite.Secret[:])
 	return m, m.save(dir)
 }
 

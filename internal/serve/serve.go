@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/internal/network"
 )
 
@@ -29,6 +30,9 @@ func Listen(n network.Network, address, flag string) (net.Listener, error) {
 
 // ListenError words a failure to bind for the user.
 func ListenError(err error, address, flag string) error {
+	if _, _, malformed := net.SplitHostPort(address); malformed != nil {
+		return &cli.ExitError{Code: cli.ExitUsage, Err: fmt.Errorf("%s %q is not an address: write it like 127.0.0.1:8080, or :8080 for all interfaces", flag, address)}
+	}
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		err = failure.Err
 	}

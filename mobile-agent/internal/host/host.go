@@ -59,13 +59,13 @@ func (h *Host) Status() (status.Status, error) {
 	s, err := status.Stored(h.Link.Member, h.State)
 	report := h.Link.Report()
 	s.Running, s.Online, s.Connections, s.Live = true, report.Online, report.Connections, h.Link.Live.Status()
-	s.URL, s.HomeURL = cmp.Or(report.SiteURL, s.URL), report.HomeURL
+	s.URL, s.HomeURL = cmp.Or(report.SiteURL, s.URL), cmp.Or(report.HomeURL, s.HomeURL)
 	s.Pending.Bytes = max(s.Pending.Bytes-report.Arrived, 0)
 	problem := report.Problem
 	h.mu.Lock()
 	p := h.publication
 	h.mu.Unlock()
-	if p != nil {
+	if s.Folder = ""; p != nil {
 		view, _ := p.Intake.View()
 		s.Folder, s.Scanning, problem = p.Intake.Folder.Dir, !view.Idle && view.Problem == nil, cmp.Or(view.Problem, problem)
 		for _, skipped := range view.Skipped {

@@ -110,5 +110,6 @@ func (p *Publication) verdict(cut error) error {
 				skipped.Name, skipped.Cause, folder.RulesFile))
 		}
 	}
+	p.host.Link.Log.Info("home is up to date")
 	return nil
 }

@@ -63,6 +63,8 @@ type Intake struct {
 	nextRulesSeen time.Time
 	// unfinished says that the last pass was cut short.
 	unfinished bool
+	// elsewhere says that the recorded files were found in another directory.
+	elsewhere bool
 	// recorded counts what was saved in the state.
 	recorded int
 
@@ -78,6 +80,11 @@ func New(config Config) (*Intake, error) {
 		rulesStamp: config.Folder.RulesStamp(), settling: settling{}, skipped: map[string]error{},
 		losses:  losses{missing: map[protocol.Path]state.File{}, fresh: map[protocol.Path]time.Time{}, arrivals: map[protocol.Digest]int{}},
 		notices: notices{names: map[string]bool{"": false}, any: make(chan struct{}, 1)}}
+	last, err := config.State.Folder()
+	if err != nil {
+		return nil, err
+	}
+	in.elsewhere = last != config.Folder.Dir
 	rules, err := config.Folder.Rules()
 	in.rules, in.view.Rules = &rules, &rules
 	return in, err

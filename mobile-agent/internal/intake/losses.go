@@ -67,6 +67,12 @@ func (in *Intake) resolveLosses(now time.Time) (due time.Time, err error) {
 			return due, err
 		}
 	}
+	if in.elsewhere {
+		if err := in.State.SetFolder(in.Folder.Dir); err != nil {
+			return due, err
+		}
+		in.elsewhere = len(l.fresh) > 0
+	}
 	clear(l.arrivals)
 	l.added, l.shrunk, in.ConfirmDeletions = 0, len(l.fresh), false
 	if len(l.fresh) == 0 {
@@ -111,7 +117,7 @@ func (in *Intake) deleteOrHold(now time.Time) error {
 			doubtful = append(doubtful, file)
 		}
 	}
-	hold := present+len(in.settling) == 0 || before >= fewFiles && 2*len(doubtful) > before
+	hold := present+len(in.settling) == 0 || (before >= fewFiles || in.elsewhere) && 2*len(doubtful) > before
 	for _, file := range doubtful {
 		if file.Held = true; !hold {
 			file = deletion(file)
@@ -121,6 +127,9 @@ func (in *Intake) deleteOrHold(now time.Time) error {
 	if hold && len(doubtful) > 0 {
 		in.Log.Warn("deletions are held, in case a drive is missing or this is the wrong folder; if they are meant, run publish again with --confirm-deletions",
 			"files", len(doubtful))
+	}
+	if !hold && len(doubtful) > 0 {
+		in.Log.Info("deleted", "path", doubtful[0].Path, "files", len(doubtful))
 	}
 	for _, file := range records {
 		if l.forget(file.Path); file.Held {

@@ -130,6 +130,7 @@ func (l *Live) drain(s *source) {
 	w := l.watches[s.ID]
 	l.mu.Unlock()
 	if w == nil {
+		l.config.Log.Warn("the feed has ended with nobody reading; its lines are not kept", "name", s.Name)
 		return
 	}
 	timeout := time.NewTimer(drainTimeout)

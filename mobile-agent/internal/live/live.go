@@ -34,7 +34,7 @@ type Status struct {
 	Kind    protocol.Kind `json:"kind"`
 	Viewers int           `json:"viewers"`
 	// Neighbor is empty while the agent is connected to none.
-	Neighbor protocol.Name `json:"neighbor"`
+	Neighbor string `json:"neighbor"`
 }
 
 // Flow tells whether live resources get the throughput that they need. Both
@@ -129,7 +129,7 @@ func (l *Live) Status() []Status {
 	defer l.mu.Unlock()
 	list := make([]Status, 0, len(l.sources))
 	for _, s := range l.sources {
-		status := Status{Name: s.Name, Kind: s.Kind, Neighbor: l.neighbor}
+		status := Status{Name: s.Name, Kind: s.Kind, Neighbor: string(l.neighbor)}
 		if w := l.watches[s.ID]; w != nil {
 			status.Viewers = w.viewers
 		}

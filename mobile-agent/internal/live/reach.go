@@ -33,7 +33,7 @@ func (l *Live) reach(ctx context.Context) {
 	backoff.Forever(news, l.config.Dialer.Random, func() bool {
 		if len(neighbors) == 0 && !l.idle() {
 			if backoff.Sleep(news, directoryWait); news.Err() == nil && !l.idle() {
-				l.config.Log.Warn("nobody can watch, because no neighbor server is known: check that home is reachable and that one has joined it")
+				l.config.Log.Warn("nobody can watch, because home lists no neighbor server: check that home is reachable, and that a neighbor runs and has joined it")
 			}
 		}
 		if len(neighbors) == 0 || l.idle() {

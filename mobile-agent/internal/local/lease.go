@@ -35,24 +35,27 @@ type event struct {
 }
 
 type ending struct {
-	Error      string
-	Incomplete bool
+	Error string
+	// Code, unless 0, is the exit code.
+	Code int
 }
 
 func endingOf(err error) *ending {
 	if err == nil {
 		return &ending{}
 	}
-	_, incomplete := errors.AsType[*cli.ExitError](err)
-	return &ending{err.Error(), incomplete}
+	if exit, ok := errors.AsType[*cli.ExitError](err); ok {
+		return &ending{err.Error(), exit.Code}
+	}
+	return &ending{Error: err.Error()}
 }
 
 func (e *ending) err() error {
 	switch {
 	case e.Error == "":
 		return nil
-	case e.Incomplete:
-		return cli.Incomplete(errors.New(e.Error))
+	case e.Code != 0:
+		return &cli.ExitError{Code: e.Code, Err: errors.New(e.Error)}
 	}
 	return errors.New(e.Error)
 }

@@ -35,7 +35,9 @@ CREATE TABLE files (
     owed     INTEGER           -- bytes that home was last known to lack; NULL once acknowledged
 ) STRICT;
 CREATE INDEX queue ON files (owed) WHERE owed IS NOT NULL;
-CREATE INDEX held ON files (held) WHERE held`
+CREATE INDEX held ON files (held) WHERE held;
+CREATE TABLE folder (dir TEXT NOT NULL) STRICT; -- one row: where the files were last found
+INSERT INTO folder VALUES ('')`
 
 // State is safe for concurrent use.
 type State struct {
@@ -171,6 +173,20 @@ func (s *State) Pending() (files, bytes, held int64, err error) {
 	err = s.db.QueryRow(`SELECT count(*), coalesce(sum(owed), 0), (SELECT count(*) FROM files WHERE held)
 		FROM files WHERE owed IS NOT NULL`).Scan(&files, &bytes, &held)
 	return files, bytes, held, err
+}
+
+// Folder returns the directory that the files were last found in, or "".
+func (s *State) Folder() (dir string, err error) {
+	err = s.db.QueryRow(`SELECT dir FROM folder`).Scan(&dir)
+	return dir, err
+}
+
+// SetFolder records that directory.
+func (s *State) SetFolder(dir string) error {
+	return s.db.Write(func(tx *sql.Tx) error {
+		_, err := tx.Exec(`UPDATE folder SET dir = ?`, dir)
+		return err
+	})
 }
 
 // Present returns how many files are neither deleted nor held.

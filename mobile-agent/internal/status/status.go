@@ -4,7 +4,6 @@ package status
 import (
 	"fmt"
 	"io"
-	"slices"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -62,14 +61,12 @@ type Skipped struct {
 
 // Stored returns what the state directory knows.
 func Stored(m member.Member, st *state.State) (s Status, err error) {
-	s = Status{Site: m.Grant.Site(), URL: m.SiteURL, Live: []live.Status{}, Skipped: []Skipped{}}
+	s = Status{Site: m.Grant.Site(), URL: m.SiteURL, HomeURL: m.HomeURL, Live: []live.Status{}, Skipped: []Skipped{}}
+	if s.Folder, err = st.Folder(); err != nil {
+		return s, err
+	}
 	s.Pending.Files, s.Pending.Bytes, s.HeldDeletions, err = st.Pending()
 	return s, err
-}
-
-// IsLive reports whether a stream or feed of that name is being published.
-func (s Status) IsLive(name protocol.Name) bool {
-	return slices.ContainsFunc(s.Live, func(l live.Status) bool { return l.Name == name })
 }
 
 // Print writes s for people.

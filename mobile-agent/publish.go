@@ -22,15 +22,16 @@ type publishCommand struct {
 	Listen           string        `default:"127.0.0.1:7070" help:"Address of the console, and of WHIP for local encoders."`
 	Mode             string        `default:"push" enum:"push,pull" help:"Send a file when it changes (push), or when a reader asks (pull)."`
 	Order            string        `default:"au-per-byte" enum:"au-per-byte,au,fifo" help:"What goes first: ${enum}."`
-	Governor         string        `default:"connections" enum:"connections,off" help:"How uploads make room for live: ${enum}."`
+	Governor         string        `default:"paced" enum:"paced,connections,off" help:"How uploads make room for live: ${enum}."`
 	LiveRate         cli.Rate      `placeholder:"RATE" help:"Throughput that live requires, such as 250KB/s; by default, what its sources produce."`
+	MaxRate          cli.Rate      `placeholder:"RATE" help:"Cap on uploads, such as 100KB/s, whether or not anything is live."`
 	MaxConnections   int           `placeholder:"N" help:"Most connections for uploads; by default, what home allows."`
 	Connections      int           `placeholder:"N" help:"Fix the number of connections for uploads."`
 	ConfirmDeletions bool          `help:"Let the deletions that are held, or found at the start, go ahead."`
 }
 
 func (c *publishCommand) Validate() error {
-	options := host.Options{Once: c.Once, Timeout: c.Timeout, Governor: governor.Settings{Fixed: c.Connections, Max: c.MaxConnections}}
+	options := host.Options{Once: c.Once, Timeout: c.Timeout, Governor: governor.Settings{Fixed: c.Connections, Max: c.MaxConnections, MaxRate: int64(c.MaxRate)}}
 	return options.Complete()
 }
 
@@ -39,7 +40,7 @@ func (c *publishCommand) Run(ctx context.Context, log *slog.Logger) error {
 		return errors.New("the folder's name is empty: name the folder to publish")
 	}
 	return agent.Run(ctx, agent.Config{State: c.State, Join: c.Join, Folder: c.Folder, Listen: c.Listen,
-		Mode: c.Mode, Order: c.Order, Governor: c.Governor, LiveRate: int64(c.LiveRate),
+		Mode: c.Mode, Order: c.Order, Governor: c.Governor, LiveRate: int64(c.LiveRate), MaxRate: int64(c.MaxRate),
 		MaxConnections: c.MaxConnections, Connections: c.Connections,
 		ConfirmDeletions: c.ConfirmDeletions, Once: c.Once, Timeout: c.Timeout, Log: log,
 		Ready: func(console, site string) {

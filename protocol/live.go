@@ -53,6 +53,18 @@ type Receipt struct {
 	Next map[SourceID]int64 `json:"next,omitempty"`
 }
 
+// Probe asks a neighbor when it arrived, which shows the queue on the uplink.
+type Probe struct {
+	Number uint32 `json:"number"`
+}
+
+// Echo answers a Probe at once.
+type Echo struct {
+	Number uint32 `json:"number"`
+	// Time is when the probe arrived, in microseconds since 1970 by the neighbor's clock.
+	Time int64 `json:"time"`
+}
+
 // Action is a step in the life of a WebRTC session.
 type Action string
 
@@ -98,5 +110,7 @@ func (*Live) verb() string      { return "LIVE" }
 func (*Audience) verb() string  { return "AUDIENCE" }
 func (*Lines) verb() string     { return "LINES" }
 func (*Receipt) verb() string   { return "RECEIPT" }
+func (*Probe) verb() string     { return "PROBE" }
+func (*Echo) verb() string      { return "ECHO" }
 func (*Signal) verb() string    { return "SIGNAL" }
 func (*Answer) verb() string    { return "ANSWER" }

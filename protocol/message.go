@@ -13,7 +13,7 @@ type Message interface{ verb() string }
 var messageTypes = indexByVerb(
 	&Challenge{}, &Hello{}, &Welcome{}, &Ping{}, &Pong{}, &Error{},
 	&Announce{}, &Stats{}, &Want{}, &Start{}, &Suspend{}, &Restart{}, &End{}, &Offset{},
-	&Neighbors{}, &Present{}, &Live{}, &Audience{}, &Lines{}, &Receipt{}, &Signal{}, &Answer{},
+	&Neighbors{}, &Present{}, &Live{}, &Audience{}, &Lines{}, &Receipt{}, &Probe{}, &Echo{}, &Signal{}, &Answer{},
 )
 
 func indexByVerb(messages ...Message) map[string]reflect.Type {

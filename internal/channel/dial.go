@@ -41,6 +41,12 @@ type Dialer struct {
 	Identity ed25519.PrivateKey
 }
 
+// On returns a dialer for another network.
+func (d Dialer) On(n network.Network) Dialer {
+	d.Network = n
+	return d
+}
+
 // Transport makes HTTP/1.1 requests to the server with the given key, each on a
 // TCP connection of its own.
 func (d Dialer) Transport(server protocol.Key) *http.Transport {

@@ -27,7 +27,7 @@ func servePages(t *testing.T) (*http.ServeMux, *httptest.Server) {
 }
 
 const busyStatus = `{"site":"camp","url":"http://127.0.0.1:8080/camp/","home_url":"http://127.0.0.1:8080","folder":"/srv/camp",
-	"running":true,"online":true,"pending":{"files":1200,"bytes":2500000},"held_deletions":1,
+	"running":true,"online":true,"governor":"uploads are paced","pending":{"files":1200,"bytes":2500000},"held_deletions":1,
 	"connections":{"limit":3,"active":2,"ceiling":8,"reason":"live has room"},
 	"live":[{"name":"gate","kind":"stream","viewers":12,"neighbor":"north"}],
 	"skipped":[{"path":"<img src=x onerror=alert(1)>","cause":"unreadable"}]}`
@@ -95,7 +95,7 @@ func TestConsoleShowsStatusGivenTheToken(t *testing.T) {
 	tab.Do(chromedp.Reload())
 	for selector, text := range map[string]string{
 		"#site": "camp", "#state": "Online", "#pending": "1,200 files", "#pending-bytes": "2.5 MB", "#held": "1 deletion held",
-		"#connections": "2 of 3", "#reason": "home allows 8", "#live": "north", "#skipped": "<img src=x onerror=alert(1)>",
+		"#connections": "2 of 3", "#reason": "uploads are paced; live has room", "#live": "north", "#skipped": "<img src=x onerror=alert(1)>",
 	} {
 		tab.WaitText(selector, text)
 	}

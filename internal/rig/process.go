@@ -54,6 +54,9 @@ func (p *Process) Stdout() string { return p.stdout.String() }
 // Stderr is what the program has logged so far.
 func (p *Process) Stderr() string { return p.stderr.String() }
 
+// Pid is the program's process ID.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
 // Running reports whether the program has yet to exit.
 func (p *Process) Running() bool {
 	select {

@@ -30,6 +30,7 @@ type outlet struct {
 	base, highest   int64
 	credit          int64
 	packets, octets uint32
+	withdraw        func()
 }
 
 func (o *outlet) ID() string       { return o.track.Codec.Media() }
@@ -59,6 +60,9 @@ func (o *outlet) attach() {
 }
 
 func (o *outlet) detach() {
+	if o.withdraw != nil {
+		o.withdraw()
+	}
 	o.track.mu.Lock()
 	defer o.track.mu.Unlock()
 	delete(o.track.outlets, o)
@@ -81,6 +85,9 @@ func (o *outlet) send(p *packet) {
 	o.credit = min(o.credit+p.size()/repairShare, maxCredit)
 	if o.packets == 1 {
 		o.report(time.Now())
+		if gauge := o.subscriber.gauge; gauge != nil && o.withdraw == nil {
+			o.withdraw = gauge.Offer(o.probe) // The peer hears a track's RTCP from its first packet on.
+		}
 	}
 }
 
@@ -100,6 +107,9 @@ func (o *outlet) write(p *packet) {
 	o.header.Padding, o.header.PaddingSize = false, 0
 	if len(p.payload) == 0 {
 		o.header.Padding, o.header.PaddingSize = true, 1
+	}
+	if gauge := o.subscriber.gauge; gauge != nil {
+		gauge.Charge(wireBytes + int(p.size()))
 	}
 	_, _ = o.writer.WriteRTP(&o.header, p.payload) // ICE decides when a path is dead.
 	o.packets++
@@ -121,6 +131,8 @@ func (o *outlet) hear(p rtcp.Packet) {
 	switch p := p.(type) {
 	case *rtcp.PictureLossIndication, *rtcp.FullIntraRequest:
 		o.wantKeyframe()
+	case *rtcp.ApplicationDefined:
+		o.hearEcho(p)
 	case *rtcp.TransportLayerNack:
 		if p.MediaSSRC != o.ssrc {
 			return

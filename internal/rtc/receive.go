@@ -99,7 +99,7 @@ func (r *receiver) pump(ctx context.Context, workers *sync.WaitGroup) {
 			if kind := in.remote.Kind(); tracks[kind] == nil {
 				tracks[kind], in.Inlet = in, r.stream.Inlet(kind.String())
 				workers.Go(func() { in.readMedia(ctx, r.received) })
-				workers.Go(func() { readControl(ctx, in.control, in.hear) })
+				workers.Go(func() { readControl(ctx, in.control, func(p rtcp.Packet) { r.hear(in, p) }) })
 			}
 		case now := <-tick.C:
 			for _, in := range tracks {
@@ -133,9 +133,16 @@ func (in *inbound) readMedia(ctx context.Context, received *atomic.Int64) {
 	}
 }
 
-func (in *inbound) hear(p rtcp.Packet) {
-	if sent, ok := p.(*rtcp.SenderReport); ok && sent.SSRC == in.ssrc() {
-		in.Report(sent)
+func (r *receiver) hear(in *inbound, p rtcp.Packet) {
+	switch p := p.(type) {
+	case *rtcp.SenderReport:
+		if p.SSRC == in.ssrc() {
+			in.Report(p)
+		}
+	case *rtcp.ApplicationDefined:
+		if answer := echo(p); answer != nil {
+			r.tell(answer)
+		}
 	}
 }
 

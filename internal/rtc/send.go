@@ -48,7 +48,7 @@ func (p *Port) Send(stream *Stream, offerText string) (session *Session, answer 
 	if len(tracks) == 0 {
 		return nil, "", protocol.Errorf(protocol.CodeUnsupported, "the offer receives nothing that the stream has: offer to receive video and audio")
 	}
-	return p.answer(o, &interceptor.Registry{}, func(s *Session) error { return s.subscribe(stream, tracks, s.pc.AddTrack) })
+	return p.answer(o, &interceptor.Registry{}, func(s *Session) error { return s.subscribe(stream, tracks, nil, s.pc.AddTrack) })
 }
 
 // Uplink is the way from Push to its peer.
@@ -57,6 +57,8 @@ type Uplink struct {
 	Socket net.PacketConn
 	// TCP allows the session to use TCP as well.
 	TCP bool
+	// Gauge may be nil.
+	Gauge Gauge
 	// Signal takes an offer to the peer, which must be ICE-lite, and returns its answer.
 	Signal func(ctx context.Context, offer string) (answer string, err error)
 }
@@ -84,7 +86,7 @@ func Push(ctx context.Context, stream *Stream, uplink Uplink) error {
 }
 
 func (s *Session) propose(ctx context.Context, stream *Stream, uplink Uplink) error {
-	err := s.subscribe(stream, stream.tracks, func(local webrtc.TrackLocal) (*webrtc.RTPSender, error) {
+	err := s.subscribe(stream, stream.tracks, uplink.Gauge, func(local webrtc.TrackLocal) (*webrtc.RTPSender, error) {
 		added, err := s.pc.AddTransceiverFromTrack(local, webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionSendonly})
 		if err != nil {
 			return nil, err
@@ -116,6 +118,7 @@ type subscriber struct {
 	stream  *Stream
 	outlets []*outlet
 	queue   chan job
+	gauge   Gauge
 }
 
 // job is a packet to send or, without one, the sequence number of one to repeat.
@@ -125,8 +128,8 @@ type job struct {
 	number uint16
 }
 
-func (s *Session) subscribe(stream *Stream, tracks []*track, add func(webrtc.TrackLocal) (*webrtc.RTPSender, error)) (err error) {
-	sub := &subscriber{pc: s.pc, stream: stream, queue: make(chan job, queueLength)}
+func (s *Session) subscribe(stream *Stream, tracks []*track, gauge Gauge, add func(webrtc.TrackLocal) (*webrtc.RTPSender, error)) (err error) {
+	sub := &subscriber{pc: s.pc, stream: stream, queue: make(chan job, queueLength), gauge: gauge}
 	for _, t := range tracks {
 		o := &outlet{subscriber: sub, track: t, credit: maxCredit}
 		if o.sender, err = add(o); err != nil {

@@ -3,15 +3,18 @@ package rtcpeer
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"time"
 )
 
 // A synthetic packet's payload is the codec's own header, so that other relays
-// take it, then the fields of a label, then filler. No decoder could play it.
+// take it, then the fields of a label, then filler. No decoder could play it. The
+// fields are in hexadecimal, since relays of H.264 take runs of zeros for start codes.
 const (
 	codecHeaderBytes = 4
 	mark             = "fcst"
-	labelBytes       = codecHeaderBytes + len(mark) + 17
+	fieldBytes       = 17
+	labelBytes       = codecHeaderBytes + len(mark) + 2*fieldBytes
 	maxPayloadBytes  = 1180
 )
 
@@ -24,12 +27,11 @@ type label struct {
 }
 
 func (l label) payload(h264 bool, size int) []byte {
-	b := append(l.codecHeader(h264), mark...)
-	b = binary.BigEndian.AppendUint32(b, l.frame)
+	b := binary.BigEndian.AppendUint32(nil, l.frame)
 	b = binary.BigEndian.AppendUint16(b, l.part)
 	b = binary.BigEndian.AppendUint16(b, l.parts)
 	b = binary.BigEndian.AppendUint64(b, uint64(l.sent.UnixNano()))
-	b = append(b, bit(l.key))
+	b = hex.AppendEncode(append(l.codecHeader(h264), mark...), append(b, bit(l.key)))
 	return append(b, bytes.Repeat([]byte{0xaa}, max(size-len(b), 0))...)
 }
 
@@ -53,6 +55,10 @@ func readLabel(payload []byte) (l label, ok bool) {
 	}
 	b, ok := bytes.CutPrefix(payload[codecHeaderBytes:], []byte(mark))
 	if !ok {
+		return l, false
+	}
+	b, err := hex.AppendDecode(nil, b[:2*fieldBytes])
+	if err != nil {
 		return l, false
 	}
 	return label{

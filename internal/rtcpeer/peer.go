@@ -4,6 +4,7 @@
 package rtcpeer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ func (r *Refusal) Error() string { return fmt.Sprintf("status %d: %s", r.Status,
 type peer struct {
 	pc  *webrtc.PeerConnection
 	mux ice.UDPMux
+	// client, unless nil, replaces the default one.
+	client *http.Client
 	// session is the URL that ends it.
 	session          string
 	connected, ended chan struct{}
@@ -109,7 +112,7 @@ func (p *peer) connect(ctx context.Context, url string) error {
 }
 
 func (p *peer) post(ctx context.Context, url, offer string) (answer string, retry bool, err error) {
-	response, body, err := exchange(ctx, http.MethodPost, url, offer)
+	response, body, err := p.exchange(ctx, http.MethodPost, url, offer)
 	if err != nil {
 		return "", false, err
 	}
@@ -124,14 +127,14 @@ func (p *peer) post(ctx context.Context, url, offer string) (answer string, retr
 	return body, false, nil
 }
 
-func exchange(ctx context.Context, method, url, sdp string) (*http.Response, string, error) {
+func (p *peer) exchange(ctx context.Context, method, url, sdp string) (*http.Response, string, error) {
 	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(sdp))
 	if err != nil {
 		return nil, "", err
 	}
 	request.Header.Set("Content-Type", "application/sdp")
 	request.Close = true
-	response, err := http.DefaultClient.Do(request)
+	response, err := cmp.Or(p.client, http.DefaultClient).Do(request)
 	if err != nil {
 		return nil, "", err
 	}
@@ -158,7 +161,7 @@ func (p *peer) Close() {
 	if p.session != "" && !p.Ended() {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 		defer cancel()
-		_, _, _ = exchange(ctx, http.MethodDelete, p.session, "") // The server may be gone.
+		_, _, _ = p.exchange(ctx, http.MethodDelete, p.session, "") // The server may be gone.
 	}
 	_ = p.pc.GracefulClose()
 	_ = p.mux.Close()

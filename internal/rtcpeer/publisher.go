@@ -3,6 +3,7 @@ package rtcpeer
 import (
 	"context"
 	"net"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -14,11 +15,8 @@ import (
 )
 
 const (
-	frameRate = 30
-	// A keyframe is as large as keyframeWeight other frames.
-	keyframeWeight = 5
-	audioEvery     = 20 * time.Millisecond
-	audioBytes     = 80
+	audioEvery = 20 * time.Millisecond
+	audioBytes = 80
 	// firstNumber makes sequence numbers wrap within the first seconds.
 	firstNumber = 1<<16 - 100
 )
@@ -35,6 +33,11 @@ type PublisherConfig struct {
 	KeyframeEvery int
 	// Socket, unless nil, replaces one on loopback. The publisher closes it.
 	Socket net.PacketConn
+	// Client, unless nil, carries the signalling.
+	Client *http.Client
+	// Frames, unless nil, says what to send and when, in place of Rate,
+	// KeyframeEvery and requests for keyframes.
+	Frames <-chan Frame
 }
 
 // Publisher sends a synthetic stream until it is closed.
@@ -46,7 +49,7 @@ type Publisher struct {
 
 // Publish offers a stream to a WHIP address and returns once it is connected.
 func Publish(ctx context.Context, url string, config PublisherConfig) (*Publisher, error) {
-	p := &Publisher{config: config}
+	p := &Publisher{peer: peer{client: config.Client}, config: config}
 	if err := p.open(config.Socket, false); err != nil {
 		return nil, err
 	}
@@ -140,25 +143,6 @@ func (p *Publisher) every(interval time.Duration, step func(n uint32)) {
 			return
 		}
 	}
-}
-
-func (p *Publisher) sendVideo(write write) {
-	frameBytes, period := p.config.Rate/frameRate, p.config.KeyframeEvery
-	if period > 0 {
-		frameBytes = frameBytes * period / (period - 1 + keyframeWeight)
-	}
-	var served int64
-	p.every(time.Second/frameRate, func(n uint32) {
-		requests, size := p.requests.Load(), frameBytes
-		l := label{frame: n, key: n == 0 || requests > served || period > 0 && int(n)%period == 0, sent: time.Now()}
-		if served = requests; l.key {
-			size *= keyframeWeight
-		}
-		l.parts = uint16(size/maxPayloadBytes + 1)
-		for l.part = range l.parts {
-			write(n*(90000/frameRate), l.part == l.parts-1, l.payload(p.config.Video == protocol.CodecH264, size/int(l.parts)))
-		}
-	})
 }
 
 func (p *Publisher) sendAudio(write write) {

@@ -3,6 +3,7 @@ package rtcpeer
 import (
 	"context"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 type ViewerConfig struct {
 	// Socket, unless nil, replaces one on loopback. The viewer closes it.
 	Socket net.PacketConn
+	// Client, unless nil, carries the signalling.
+	Client *http.Client
 	// TCP makes the viewer use TCP alone, from loopback.
 	TCP bool
 	// OnFrame, unless nil, is told of each whole synthetic frame when its last
@@ -59,7 +62,7 @@ type Viewer struct {
 // Watch offers to receive video and audio from a WHEP address, retrying while it
 // says to, and returns once it is connected.
 func Watch(ctx context.Context, url string, config ViewerConfig) (*Viewer, error) {
-	v := &Viewer{onFrame: config.OnFrame, parts: map[uint32]uint16{}}
+	v := &Viewer{peer: peer{client: config.Client}, onFrame: config.OnFrame, parts: map[uint32]uint16{}}
 	if err := v.open(config.Socket, config.TCP); err != nil {
 		return nil, err
 	}

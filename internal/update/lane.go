@@ -12,8 +12,12 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// frameOverhead is more than a frame's header and digest take.
-const frameOverhead = 128
+const (
+	// frameOverhead is more than a frame's header and digest take.
+	frameOverhead = 128
+	// chunkBytes and HTTP's framing of them fill two TLS records.
+	chunkBytes = 32<<10 - 8
+)
 
 // runLane sends one body of pieces, on a connection of its own.
 func (s *Sender) runLane(t *transfer) {
@@ -53,13 +57,18 @@ func (s *Sender) post(t *transfer, body io.Reader) error {
 }
 
 func (s *Sender) writePieces(t *transfer, body io.Writer) error {
-	out := bufio.NewWriterSize(body, 32<<10)
+	out := bufio.NewWriterSize(body, chunkBytes)
 	for room := int64(protocol.MaxBodyBytes); ; {
 		piece, ok := t.work.take(min(s.pieceBytes.Load(), room-frameOverhead))
 		if !ok {
 			return out.Flush()
 		}
-		if err := s.writePiece(t, out, piece); err != nil {
+		err := s.writePiece(t, out, piece)
+		// A TLS record is of no use until it is whole, so on a slow link they stay short.
+		if err == nil && int64(out.Buffered()) >= s.pieceBytes.Load() {
+			err = out.Flush()
+		}
+		if err != nil {
 			t.work.take(0)
 			return err
 		}

@@ -55,6 +55,14 @@ func (d *Dispatcher) Active() (lanes int) {
 	return lanes
 }
 
+// Urgent reports whether an urgent request has a connection.
+func (d *Dispatcher) Urgent() bool {
+	return slices.ContainsFunc(d.jobs, func(job *Job) bool {
+		e := d.entries[job.Requests[0].Path]
+		return job.Lanes > 0 && e != nil && e.Urgent
+	})
+}
+
 // running returns the jobs that hold connections, the least valuable first.
 func (d *Dispatcher) running() []*Job {
 	running := slices.DeleteFunc(slices.Clone(d.jobs), func(j *Job) bool { return j.Lanes == 0 })

@@ -26,8 +26,8 @@ type Config struct {
 	Folder                string
 	Listen                string
 	Mode, Order, Governor string
-	// LiveRate is in bytes a second.
-	LiveRate                    int64
+	// LiveRate and MaxRate are in bytes a second.
+	LiveRate, MaxRate           int64
 	MaxConnections, Connections int
 	ConfirmDeletions, Once      bool
 	Timeout                     time.Duration
@@ -54,7 +54,8 @@ func (c *Config) fill() {
 func (c *Config) options() host.Options {
 	return host.Options{Folder: c.Folder, Mode: c.Mode, Order: priority.Order(c.Order),
 		ConfirmDeletions: c.ConfirmDeletions, Once: c.Once, Timeout: c.Timeout,
-		Governor: governor.Settings{Kind: governor.Kind(c.Governor), LiveRate: c.LiveRate, Fixed: c.Connections, Max: c.MaxConnections}}
+		Governor: governor.Settings{Kind: governor.Kind(c.Governor), LiveRate: c.LiveRate, MaxRate: c.MaxRate,
+			Fixed: c.Connections, Max: c.MaxConnections}}
 }
 
 // invite returns nil if none was given, and then checks that none is needed.

@@ -16,6 +16,7 @@ import (
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/session"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/uplink"
 )
 
 // parts are those of a running agent.
@@ -34,9 +35,9 @@ func assemble(config Config, m member.Member, st *state.State) (*parts, error) {
 	}
 	a := &parts{Config: config, desk: &local.Desk{}}
 	a.Log = a.desk.Logger(config.Log)
-	dialer := m.Dialer(config.Network, config.Random)
-	link := &session.Link{Member: m, Dialer: dialer, Log: a.Log,
-		Live: live.New(live.Config{Dialer: dialer, Grant: m.Grant, Home: m.Home.Key, Log: a.Log})}
+	dialer, up := m.Dialer(config.Network, config.Random), uplink.New()
+	link := &session.Link{Member: m, Dialer: dialer, Uplink: up, Log: a.Log,
+		Live: live.New(live.Config{Dialer: dialer.On(up.Charged(config.Network)), Uplink: up, Grant: m.Grant, Home: m.Home.Key, Log: a.Log})}
 	a.host = &host.Host{Link: link, State: st, Dir: config.State, Events: config.Events}
 	a.console = console.Console{Host: a.host, Token: token, Attach: a.desk}
 	a.handler, a.desk.Serve = a.console.Handler(), a.lease

@@ -15,6 +15,7 @@ import { sleep } from "./wait.js";
  * @property {string} [problem]
  * @property {{files: number, bytes: number}} pending
  * @property {number} [held_deletions]
+ * @property {string} [governor]
  * @property {{limit: number, active: number, ceiling?: number, reason?: string}} connections
  * @property {{name: string, kind: string, viewers: number, neighbor?: string}[] | null} [live]
  * @property {{path: string, cause: string}[] | null} [skipped]
@@ -41,7 +42,7 @@ function show(status) {
   setText("pending", pending.files ? count(pending.files, "file") : "Nothing");
   setText("pending-bytes", pending.files ? size(pending.bytes) : "");
   setText("connections", `${connections.active} of ${connections.limit}`);
-  setText("reason", [connections.reason, connections.ceiling && `home allows ${connections.ceiling}`].filter(Boolean).join("; "));
+  setText("reason", [status.governor, connections.active && connections.reason].filter(Boolean).join("; "));
 
   setRows("live", status.live, (row, { name, kind, neighbor, viewers }) => {
     const link = row.insertCell().appendChild(document.createElement("a"));

@@ -1,4 +1,5 @@
-// Package governor decides how many connections carry updates.
+// Package governor decides how many connections carry updates, and tells the pacer
+// what to do about their bytes.
 //
 // Rule 1: the live resources get the throughput that they require. Rule 2, only
 // while rule 1 holds: the count is the one that maximises update throughput.
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/pacer"
 )
 
 // Kind is a value of --governor.
@@ -18,19 +20,30 @@ type Kind string
 
 // The kinds.
 const (
+	// Paced follows both rules, and besides paces uploads while something is live.
+	Paced Kind = "paced"
 	// Connections follows both rules with the count alone, as the paper does.
 	Connections Kind = "connections"
 	// Off uses as many connections as are allowed.
 	Off Kind = "off"
 )
 
+// reserve is how much of --live-rate is kept from uploads when live would take the whole link.
+const reserve = 1.2
+
 // Settings are the publisher's choices. Zero leaves each to the governor.
 type Settings struct {
 	Kind Kind
-	// LiveRate is the throughput that live requires, in bytes a second.
-	LiveRate int64
+	// LiveRate is the throughput that live requires, and MaxRate the most for
+	// uploads, in bytes a second.
+	LiveRate, MaxRate int64
 	// Fixed is the count, whatever the rules say; Max bounds it.
 	Fixed, Max int
+}
+
+// Policy is the pacer's until the first sample.
+func (s Settings) Policy() pacer.Policy {
+	return pacer.Policy{Protect: s.Kind == Paced, MaxRate: float64(s.MaxRate)}
 }
 
 // Sample is how things stand at one moment. Its byte counts only grow.
@@ -43,66 +56,105 @@ type Sample struct {
 	// Uploaded counts the bytes of updates that have arrived, over Active connections.
 	Uploaded int64
 	Active   int
-	// Ceiling is the most connections that the server allows.
-	Ceiling int
+	// Urgent says that one of them carries an urgent file.
+	Urgent bool
+	// Ceiling is the most connections that the server allows, and RoundTrip its distance.
+	Ceiling   int
+	RoundTrip time.Duration
+	Pace      pacer.State
 }
 
-// Decision is the count, and why.
-type Decision struct {
+// Count is a number of connections, and why.
+type Count struct {
 	Limit  int
 	Reason string
+}
+
+// Decision is for the dispatcher and the pacer.
+type Decision struct {
+	Count
+	Policy pacer.Policy
 }
 
 // Governor is for one session.
 type Governor struct {
 	Settings
-	decision Decision
-	live     liveRule
-	search   search
+	count  Count
+	live   liveRule
+	search search
+	slack  slack
 }
 
 // New returns a governor that begins with one connection.
 func New(settings Settings) *Governor {
-	return &Governor{Settings: settings, decision: Decision{1, "starting with one"}}
+	return &Governor{Settings: settings, count: Count{1, "starting with one"}}
 }
 
 // Observe takes a sample, a few times a second while anything is sent, and returns
 // the decision.
 func (g *Governor) Observe(s Sample) Decision {
-	most := Decision{s.Ceiling, "the most that the home server allows"}
+	most := Count{s.Ceiling, "the most that the home server allows"}
 	if g.Max > 0 && g.Max < most.Limit {
-		most = Decision{g.Max, "the most that --max-connections allows"}
+		most = Count{g.Max, "the most that --max-connections allows"}
 	}
+	shortfall := g.live.observe(s, g.LiveRate)
+	policy := g.policy(s)
 	switch {
 	case g.Fixed > 0:
-		g.decision = Decision{g.Fixed, "fixed by --connections"}
+		g.count = Count{g.Fixed, "fixed by --connections"}
 	case g.Kind == Off:
-		g.decision = most
+		g.count = most
+	case shortfall != "":
+		g.lower(s, shortfall)
+	case policy.Protect && s.Watched:
+		g.search = search{}
+		if !g.live.short {
+			g.count = g.slack.observe(s, g.count, most.Limit)
+		}
 	default:
-		g.follow(s, most.Limit)
+		g.slack = slack{}
+		g.seek(s, most.Limit)
 	}
-	if g.decision.Limit > most.Limit {
-		g.decision = most
+	if g.count.Limit > most.Limit {
+		g.count = most
 	}
-	return g.decision
+	return Decision{g.count, policy}
 }
 
-func (g *Governor) follow(s Sample, most int) {
-	limit := g.decision.Limit
-	if shortfall := g.live.observe(s, g.LiveRate); shortfall != "" {
-		// Connections that are not in use are not the cause.
-		limit = min(limit, s.Active)
-		g.live.blame(s.Time, limit)
-		g.search = search{}
-		if s.Active > 0 || g.decision.Limit == 0 {
-			g.decision = Decision{max(0, limit-max(1, limit/3)), shortfall}
+// policy lets uploads compete with live resources that would take the whole link,
+// if the publisher has said how much they require. No pacing can spare those a queue.
+func (g *Governor) policy(s Sample) pacer.Policy {
+	p := g.Policy()
+	p.Urgent, p.Losing, p.Short = s.Urgent, g.live.losing, g.live.missing >= lasting
+	if p.Protect && g.live.greedy {
+		p.Protect, p.MaxRate = false, max(g.live.total-reserve*float64(g.LiveRate), g.live.total/100, pacer.LeastMaxRate)
+		if g.MaxRate > 0 {
+			p.MaxRate = min(p.MaxRate, float64(g.MaxRate))
 		}
-		return
 	}
-	most = g.live.room(s, most)
-	if limit == 0 && most > 0 {
-		g.decision = Decision{1, "live has what it needs again"}
+	return p
+}
+
+// lower follows rule 1. Under a pacer the last connection stays, for its trickle.
+func (g *Governor) lower(s Sample, shortfall string) {
+	// Connections that are not in use are not the cause.
+	limit, least := min(g.count.Limit, s.Active), 0
+	if g.Kind == Paced {
+		least = 1
+	}
+	g.live.blame(s.Time, limit)
+	g.search, g.slack = search{}, slack{}
+	if s.Active > 0 || g.count.Limit == 0 {
+		g.count = Count{max(least, limit-max(1, limit/3)), shortfall}
+	}
+}
+
+// seek follows rule 2.
+func (g *Governor) seek(s Sample, most int) {
+	limit := g.count.Limit
+	if most = g.live.room(s, g.LiveRate, most); limit == 0 && most > 0 {
+		g.count = Count{1, "live has what it needs again"}
 	} else if next, rate := g.search.observe(s, limit, most); next != limit {
-		g.decision = Decision{next, fmt.Sprintf("seeking the best throughput: %d gave %s", limit, cli.Rate(rate))}
+		g.count = Count{next, fmt.Sprintf("seeking the best throughput: %d gave %s", limit, cli.Rate(rate))}
 	}
 }

@@ -11,29 +11,42 @@ const (
 	// liveWindow is the time over which live's throughput is judged.
 	liveWindow = time.Second
 	// tolerance is the share of its throughput that live may miss in a window, and
-	// slackBytes is a packet more.
-	tolerance  = 0.05
-	slackBytes = 1500
+	// slackBytes is a packet more. Over several windows, leak can be told from noise.
+	tolerance, leak = 0.05, 0.01
+	slackBytes      = 1500
+	// lasting is how many windows in a row show a loss, and not a queue that has grown.
+	lasting = 2
 	// A count that hurt live is not tried again for firstBan, doubling to lastBan
 	// while it keeps hurting.
-	firstBan, lastBan = 3 * time.Second, time.Minute
+	firstBan, lastBan = 3 * time.Second, 30 * time.Second
 )
 
 // liveRule is rule 1.
 type liveRule struct {
-	// start opens the window. lag is the least that was in flight within it, and
-	// lastLag the same for the window before, if there was one.
-	start        Sample
-	lag, lastLag int64
-	windows      int
-	// met says that the last window had what it required.
-	met bool
+	// start opens the window, and lag is the least that was in flight within it.
+	start Sample
+	lag   int64
+	// past holds the last few windows, the latest last.
+	past []window
+
+	// missing counts the windows in a row in which much of what the sources made did
+	// not arrive. losing says that a little has not, for longer.
+	missing int
+	losing  bool
+	// short says that live did not get what it requires.
+	short bool
+	// greedy says that the sources make more than they require and than arrives.
+	greedy bool
+	// delivered is live's throughput, and total is that with the uploads'.
+	delivered, total float64
 
 	// harmful is the least count known to hurt, until the given time.
 	harmful int
 	until   time.Time
 	ban     time.Duration
 }
+
+type window struct{ produced, lag int64 }
 
 // observe describes the shortfall when a window ends with one.
 //
@@ -43,30 +56,41 @@ type liveRule struct {
 func (r *liveRule) observe(s Sample, required int64) (shortfall string) {
 	elapsed, lag := s.Time.Sub(r.start.Time), s.Produced-s.Delivered
 	if !s.Watched || !r.start.Watched || elapsed > 3*liveWindow {
-		if !s.Watched {
-			*r = liveRule{}
-		}
-		r.start, r.lag, r.windows = s, lag, 0
+		*r = liveRule{start: s, lag: lag}
 		return ""
 	}
 	if r.lag = min(r.lag, lag); elapsed < liveWindow {
 		return ""
 	}
-	delivered, need := float64(s.Delivered-r.start.Delivered), float64(s.Produced-r.start.Produced)
-	missed := float64(r.lag - r.lastLag)
-	if required > 0 {
-		need = float64(required) * elapsed.Seconds()
-		missed = need - delivered
-	}
-	// The first windows hold the stream's start, and nothing to compare with.
-	r.windows++
-	r.met = missed <= tolerance*need+slackBytes || r.windows <= 2
-	r.start, r.lastLag, r.lag = s, r.lag, lag
-	if r.met {
+	produced := float64(s.Produced-r.start.Produced) / elapsed.Seconds()
+	r.delivered = float64(s.Delivered-r.start.Delivered) / elapsed.Seconds()
+	r.total = r.delivered + float64(s.Uploaded-r.start.Uploaded)/elapsed.Seconds()
+	r.past = append(r.past[max(len(r.past)-4, 0):], window{s.Produced, r.lag})
+	r.start, r.lag = s, lag
+	// The first window holds the stream's start, and has nothing to compare with.
+	if len(r.past) < 2 {
 		return ""
 	}
-	return fmt.Sprintf("live falls short: it got %s of the %s that it needs",
-		cli.Rate((need-missed)/elapsed.Seconds()), cli.Rate(need/elapsed.Seconds()))
+	if r.missing++; !r.missed(1, tolerance) {
+		r.missing = 0
+	}
+	r.losing = r.missed(len(r.past)-1, leak)
+	need := produced
+	if r.short = r.missing >= lasting; required > 0 {
+		need = float64(required)
+		r.short = len(r.past) > 2 && need-r.delivered > tolerance*need+slackBytes
+		r.greedy = r.missing > 0 && (r.greedy || r.missing >= lasting && r.delivered > reserve*need)
+	}
+	if !r.short {
+		return ""
+	}
+	return fmt.Sprintf("live falls short: it got %s of the %s that it needs", cli.Rate(r.delivered), cli.Rate(need))
+}
+
+// missed reports whether over that share of what was made in the last windows has not arrived.
+func (r *liveRule) missed(windows int, share float64) bool {
+	from, to := r.past[len(r.past)-1-windows], r.past[len(r.past)-1]
+	return float64(to.lag-from.lag) > share*float64(to.produced-from.produced)+slackBytes
 }
 
 // blame keeps the count below one that hurt.
@@ -84,11 +108,15 @@ func (r *liveRule) blame(now time.Time, count int) {
 }
 
 // room returns how far the count may rise, up to most.
-func (r *liveRule) room(s Sample, most int) int {
+func (r *liveRule) room(s Sample, required int64, most int) int {
+	if r.greedy {
+		// Live is one more connection, and all get about the same.
+		most = min(most, int(float64(s.Active+1)*r.delivered/(reserve*float64(required)))-1)
+	}
 	switch {
 	case !s.Watched:
 		return most
-	case r.windows > 0 && !r.met:
+	case r.short:
 		return 0
 	case s.Time.Before(r.until):
 		return min(most, r.harmful-1)

@@ -59,6 +59,7 @@ func (h *Host) Status() (status.Status, error) {
 	s, err := status.Stored(h.Link.Member, h.State)
 	report := h.Link.Report()
 	s.Running, s.Online, s.Connections, s.Live = true, report.Online, report.Connections, h.Link.Live.Status()
+	s.Governor = report.Governor
 	s.URL, s.HomeURL = cmp.Or(report.SiteURL, s.URL), cmp.Or(report.HomeURL, s.HomeURL)
 	s.Pending.Bytes = max(s.Pending.Bytes-report.Arrived, 0)
 	problem := report.Problem

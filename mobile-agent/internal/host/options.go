@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/governor"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/pacer"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/priority"
 )
 
@@ -30,12 +32,14 @@ func (o *Options) Complete() error {
 		return errors.New("--connections and --max-connections cannot be negative")
 	case g.Max > 0 && g.Fixed > g.Max:
 		return errors.New("--connections cannot be above --max-connections")
+	case g.MaxRate != 0 && g.MaxRate < pacer.LeastMaxRate:
+		return fmt.Errorf("--max-rate must be at least %s, or home would take uploads for dead", cli.Rate(pacer.LeastMaxRate))
 	case o.Timeout < 0 || o.Timeout > 0 && !o.Once:
 		return errors.New("--timeout is a positive time, such as 10m, and goes with --once")
 	}
 	return cmp.Or(choose(&o.Mode, "--mode", "push", "pull"),
 		choose(&o.Order, "--order", priority.PerByte, priority.AU, priority.FIFO),
-		choose(&g.Kind, "--governor", governor.Connections, governor.Off))
+		choose(&g.Kind, "--governor", governor.Paced, governor.Connections, governor.Off))
 }
 
 // choose takes the first of the choices for a value that is empty.

@@ -16,6 +16,7 @@ import (
 	"github.com/fieldcast/fieldcast/internal/channel"
 	"github.com/fieldcast/fieldcast/internal/feed"
 	"github.com/fieldcast/fieldcast/internal/rtc"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/uplink"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -25,7 +26,9 @@ type Config struct {
 	Grant  protocol.Grant
 	// Home is the key that signs the neighbors' grants.
 	Home protocol.Key
-	Log  *slog.Logger
+	// Uplink is told what is sent, and has its probes carried.
+	Uplink *uplink.Uplink
+	Log    *slog.Logger
 }
 
 // Status describes one stream or feed.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/fieldcast/fieldcast/internal/channel"
 	"github.com/fieldcast/fieldcast/internal/rtc/signaling"
@@ -16,6 +17,7 @@ type session struct {
 	*Live
 	conn   *channel.Conn
 	caller *signaling.Caller
+	probes *probes
 	// audience is the neighbor's latest word, guarded by Live.mu.
 	audience map[protocol.SourceID]int
 	declared []protocol.Source
@@ -23,15 +25,16 @@ type session struct {
 
 // converse runs a session until it fails, or nothing is live any more.
 func (l *Live) converse(conn *channel.Conn, neighbor protocol.Name) error {
-	s := &session{Live: l, conn: conn, caller: signaling.NewCaller(conn)}
+	s := &session{Live: l, conn: conn, caller: signaling.NewCaller(conn), probes: &probes{Uplink: l.config.Uplink, conn: conn}}
 	l.config.Log.Info("connected to a neighbor", "neighbor", neighbor)
 	l.setNeighbor(neighbor)
 	defer l.setNeighbor("")
-	var listener sync.WaitGroup
-	listener.Go(func() { conn.Close(s.listen()) })
+	var workers sync.WaitGroup
+	workers.Go(func() { conn.Close(s.listen()) })
+	workers.Go(func() { l.config.Uplink.Probe(conn.Context(), s.probes.send) })
 	err := s.steer()
 	conn.Close(nil)
-	listener.Wait()
+	workers.Wait()
 	s.unwatch(func(*watch) bool { return true })
 	return err
 }
@@ -53,6 +56,8 @@ func (s *session) listen() error {
 		switch m := m.(type) {
 		case *protocol.Answer:
 			s.caller.Deliver(m)
+		case *protocol.Echo:
+			s.config.Uplink.Echo(m.Number, time.UnixMicro(m.Time))
 		case *protocol.Audience:
 			s.audience = m.Viewers
 			wake(s.changed)
@@ -105,6 +110,7 @@ func (s *session) watchWanted() (sources []protocol.Source) {
 		sources = append(sources, source.Source)
 		if viewers, wanted := s.audience[source.ID]; wanted {
 			if s.watches[source.ID] == nil {
+				s.config.Uplink.SetLive(true)
 				s.watches[source.ID] = s.watch(source)
 			}
 			s.watches[source.ID].viewers = viewers
@@ -125,6 +131,7 @@ func (s *session) unwatch(over func(*watch) bool) {
 			stopped = append(stopped, w)
 		}
 	}
+	s.config.Uplink.SetLive(len(s.watches) > 0)
 	s.mu.Unlock()
 	for _, w := range stopped {
 		w.sender.Wait()

@@ -50,13 +50,13 @@ func (s *session) watch(source *source) *watch {
 // pushStream keeps a media connection to the neighbor until ctx ends. It tries
 // UDP alone first, since TCP turns every loss into a stall.
 func (s *session) pushStream(ctx context.Context, source *source) {
-	uplink := rtc.Uplink{Signal: func(ctx context.Context, offer string) (string, error) {
+	uplink := rtc.Uplink{Gauge: s.probes, Signal: func(ctx context.Context, offer string) (string, error) {
 		answer, err := s.caller.Call(ctx, protocol.Signal{Action: protocol.ActionOffer, Name: source.Name, SDP: offer})
 		return answer.SDP, err
 	}}
 	backoff.Forever(ctx, s.config.Dialer.Random, func() bool {
 		var err error
-		if uplink.Socket, err = openUplinkSocket(ctx); err == nil {
+		if uplink.Socket, err = (&net.ListenConfig{}).ListenPacket(ctx, "udp", ":0"); err == nil {
 			err = rtc.Push(ctx, source.stream, uplink)
 		}
 		unreachable := errors.Is(err, rtc.ErrUnreachable)
@@ -72,9 +72,4 @@ func (s *session) pushStream(ctx context.Context, source *source) {
 		uplink.TCP = unreachable
 		return true
 	})
-}
-
-// openUplinkSocket makes every socket that carries live media to a neighbor by UDP.
-func openUplinkSocket(ctx context.Context) (net.PacketConn, error) {
-	return (&net.ListenConfig{}).ListenPacket(ctx, "udp", ":0")
 }

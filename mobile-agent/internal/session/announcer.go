@@ -8,23 +8,30 @@ import (
 	"github.com/fieldcast/fieldcast/internal/channel"
 	"github.com/fieldcast/fieldcast/internal/member"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/intake"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/uplink"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// pagesInFlight keeps a long round trip busy, and leaves little ahead of a short message.
-const pagesInFlight = 4
+const (
+	// pagesInFlight keeps a long round trip busy, and leaves little ahead of a short message.
+	pagesInFlight = 4
+	// Compressed, a page takes about pageBytes on the wire, and an entry entryBytes and its path.
+	pageBytes, entryBytes = 320, 56
+)
 
 // announcer tells home every version after home's cursor, as they come.
 type announcer struct {
 	conn   *channel.Conn
+	uplink *uplink.Uplink
 	member member.Member
 	intake *intake.Intake
 	// cursor holds home's latest cursor until run takes it.
 	cursor chan int64
 }
 
-func newAnnouncer(conn *channel.Conn, m member.Member, in *intake.Intake) *announcer {
-	return &announcer{conn, m, in, make(chan int64, 1)}
+func newAnnouncer(conn *channel.Conn, up *uplink.Uplink, m member.Member, in *intake.Intake) *announcer {
+	return &announcer{conn, up, m, in, make(chan int64, 1)}
 }
 
 // acknowledge is called by one goroutine.
@@ -34,6 +41,20 @@ func (a *announcer) acknowledge(cursor int64) {
 	default:
 	}
 	a.cursor <- cursor
+}
+
+// fitting returns how many files make a page of at most quantum bytes, unless that
+// is 0, and the page's size. A page waits for its turn before it is written, so that
+// no short message waits behind it.
+func fitting(files []state.File, quantum int) (fit, size int) {
+	for size = pageBytes; fit < len(files); fit++ {
+		next := size + entryBytes + len(files[fit].Path)
+		if fit > 0 && quantum > 0 && next > quantum {
+			break
+		}
+		size = next
+	}
+	return fit, size
 }
 
 func (a *announcer) run(ctx context.Context) error {
@@ -51,7 +72,9 @@ func (a *announcer) run(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			page := &protocol.Announce{More: !view.Known || len(files) == protocol.MaxEntries}
+			fit, size := fitting(files, a.uplink.Quantum())
+			page := &protocol.Announce{More: !view.Known || len(files) == protocol.MaxEntries || fit < len(files)}
+			files = files[:fit]
 			for _, file := range files {
 				page.Entries, sent = append(page.Entries, file.Entry), file.Version.Counter
 			}
@@ -60,6 +83,9 @@ func (a *announcer) run(ctx context.Context) error {
 				inFlight = append(inFlight, sent)
 			}
 			if len(files) > 0 || toldAll == page.More {
+				if err := a.uplink.Wait(ctx, size); err != nil {
+					return err
+				}
 				if err := a.conn.SendBulk(page); err != nil {
 					return err
 				}

@@ -17,13 +17,16 @@ import (
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/priority"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/uplink"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
 // Link is the agent's connection to home, through all its interruptions.
 type Link struct {
 	Member member.Member
+	// Dialer is on the bare network, which the link wraps in Uplink.
 	Dialer channel.Dialer
+	Uplink *uplink.Uplink
 	Live   *live.Live
 	Log    *slog.Logger
 
@@ -38,6 +41,8 @@ type Report struct {
 	Problem          error
 	HomeURL, SiteURL string
 	Connections      status.Connections
+	// Governor says what is done about uploads, and why.
+	Governor string
 	// Arrived counts bytes at home that the state still has as pending.
 	Arrived int64
 }
@@ -76,7 +81,7 @@ func (l *Link) Run(ctx context.Context, p *Publication) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	backoff.Forever(ctx, l.Dialer.Random, func() bool {
-		conn, cause := l.Dialer.Dial(ctx, l.Member.Home, l.Member.Grant)
+		conn, cause := l.Dialer.On(l.Uplink.Charged(l.Dialer.Network)).Dial(ctx, l.Member.Home, l.Member.Grant)
 		if cause == nil {
 			l.Log.Info("online", "home", conn.URL)
 			l.update(func(r *Report) {
@@ -100,7 +105,7 @@ func (l *Link) Run(ctx context.Context, p *Publication) (err error) {
 				}
 				r.Problem = cause
 			}
-			r.Online, r.Connections, r.Arrived = false, status.Connections{}, 0
+			r.Online, r.Connections, r.Governor, r.Arrived = false, status.Connections{}, "", 0
 		})
 		return conn != nil
 	})

@@ -36,15 +36,17 @@ type session struct {
 	opened   time.Time
 	mustered bool
 	ceiling  int
+	sample   governor.Sample
 	decision governor.Decision
 }
 
 func newSession(l *Link, conn *channel.Conn, p *Publication) *session {
 	s := &session{Link: l, Publication: p, dispatcher: update.NewDispatcher(p.Order), governor: governor.New(p.Governor), opened: time.Now()}
 	s.requests = p.Intake.Requests(s.dispatcher, p.Pull)
-	s.sender = update.NewSender(update.Config{Conn: conn, Transport: update.Transport(l.Dialer, l.Member.Home.Key),
+	l.Uplink.Steer(p.Governor.Policy())
+	s.sender = update.NewSender(update.Config{Conn: conn, Transport: update.Transport(l.Dialer.On(l.Uplink.Paced(l.Dialer.Network)), l.Member.Home.Key),
 		Dispatcher: s.dispatcher, Open: s.requests.Open, Finished: s.requests.Finished, Log: l.Log})
-	s.announcer = newAnnouncer(conn, l.Member, p.Intake)
+	s.announcer = newAnnouncer(conn, l.Uplink, l.Member, p.Intake)
 	return s
 }
 
@@ -132,7 +134,9 @@ func (s *session) step(view intake.View) error {
 	s.update(func(r *Report) {
 		r.Connections = status.Connections{Limit: limit, Active: s.dispatcher.Active(), Ceiling: s.ceiling, Reason: s.decision.Reason}
 		_, r.Arrived = s.sender.Received()
-		r.Problem = refusal
+		if r.Problem, r.Governor = refusal, "there is nothing to upload"; s.dispatcher.Busy() {
+			r.Governor = s.governor.Explain(s.sample)
+		}
 	})
 	switch {
 	case !s.Intake.Once:
@@ -150,8 +154,11 @@ func (s *session) step(view intake.View) error {
 func (s *session) govern() int {
 	flow := s.Live.Flow()
 	uploaded, _ := s.sender.Received()
-	decision := s.governor.Observe(governor.Sample{Time: time.Now(), Watched: flow.Watched, Produced: flow.Produced,
-		Delivered: flow.Delivered, Uploaded: uploaded, Active: s.dispatcher.Active(), Ceiling: s.ceiling})
+	s.sample = governor.Sample{Time: time.Now(), Watched: flow.Watched, Produced: flow.Produced, Delivered: flow.Delivered,
+		Uploaded: uploaded, Active: s.dispatcher.Active(), Urgent: s.dispatcher.Urgent(),
+		Ceiling: s.ceiling, RoundTrip: s.Uplink.RoundTrip(), Pace: s.Uplink.State()}
+	decision := s.governor.Observe(s.sample)
+	s.Uplink.Steer(decision.Policy)
 	if decision.Limit != s.decision.Limit {
 		s.Log.Info("connections", "limit", decision.Limit, "reason", decision.Reason)
 	}

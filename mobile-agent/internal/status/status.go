@@ -27,12 +27,14 @@ type Status struct {
 	// Scanning says that the folder may hold changes that Pending does not count yet.
 	Scanning bool `json:"scanning"`
 	// Problem says why the agent is offline, or cannot publish.
-	Problem       string        `json:"problem"`
-	Pending       Pending       `json:"pending"`
-	HeldDeletions int64         `json:"held_deletions"`
-	Connections   Connections   `json:"connections"`
-	Live          []live.Status `json:"live"`
-	Skipped       []Skipped     `json:"skipped"`
+	Problem       string      `json:"problem"`
+	Pending       Pending     `json:"pending"`
+	HeldDeletions int64       `json:"held_deletions"`
+	Connections   Connections `json:"connections"`
+	// Governor says in plain words what is done about uploads, and why.
+	Governor string        `json:"governor"`
+	Live     []live.Status `json:"live"`
+	Skipped  []Skipped     `json:"skipped"`
 }
 
 // Pending is what home has yet to acknowledge.
@@ -97,6 +99,9 @@ func (s Status) Print(w io.Writer) error {
 	row("Pending", "%s", pending)
 	if s.HeldDeletions > 0 {
 		row("Held", "%s; if meant, run publish again with --confirm-deletions", english.Plural(int(s.HeldDeletions), "deletion", ""))
+	}
+	if s.Governor != "" {
+		row("Governor", "%s", s.Governor)
 	}
 	if c := s.Connections; c.Reason != "" {
 		row("Connections", "%d of %d in use (%s)", c.Active, c.Limit, c.Reason)

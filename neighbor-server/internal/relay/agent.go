@@ -127,6 +127,8 @@ func (r *Relay) hearAgent(a *agent) error {
 				a.received.Add(feed.Size(m.Lines...))
 			})
 		}
+	case *protocol.Probe:
+		err = a.conn.Send(&protocol.Echo{Number: m.Number, Time: time.Now().UnixMicro()})
 	case *protocol.Signal:
 		answer, refusal := r.ingest(a, m)
 		err = signaling.Reply(a.conn, m, answer, refusal)

@@ -1,0 +1,137 @@
+package uplink
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/fieldcast/fieldcast/internal/network"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/pacer"
+)
+
+const (
+	// usualSegment is what a TCP segment carries where the system does not tell.
+	usualSegment = 1440
+	// unpacedWrite is small enough that a pacer that steps in has its way soon.
+	unpacedWrite = 32 << 10
+)
+
+// Charged returns n with connections that never wait, but are charged.
+func (u *Uplink) Charged(n network.Network) network.Network { return wrapped{n, u, false} }
+
+// Paced returns n with connections for uploads. A suspension takes effect on them
+// at once: the kernel holds little that is unsent, and drops it when they close.
+func (u *Uplink) Paced(n network.Network) network.Network {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.roundTrip = 0
+	return wrapped{n, u, true}
+}
+
+// RoundTrip is the least time that it has taken to connect on the latest paced network.
+func (u *Uplink) RoundTrip() time.Duration {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.roundTrip
+}
+
+type wrapped struct {
+	network.Network
+	uplink *Uplink
+	paced  bool
+}
+
+func (n wrapped) Dial(ctx context.Context, address string) (net.Conn, error) {
+	began := time.Now()
+	conn, err := n.Network.Dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	charged := &chargedConn{Conn: conn, uplink: n.uplink, socket: newSocket(conn), headers: 52}
+	if remote, ok := conn.RemoteAddr().(*net.TCPAddr); ok && remote.IP.To4() == nil {
+		charged.headers += 20
+	}
+	charged.segment = min(charged.socket.segment(), pacer.Packet-charged.headers)
+	if !n.paced {
+		return charged, nil
+	}
+	n.uplink.mu.Lock()
+	if took := time.Since(began); n.uplink.roundTrip == 0 || took < n.uplink.roundTrip {
+		n.uplink.roundTrip = took
+	}
+	n.uplink.mu.Unlock()
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // Uploads work without it.
+	}
+	charged.socket.holdUnsent(unpacedWrite)
+	paced := &pacedConn{chargedConn: charged}
+	paced.open, paced.close = context.WithCancelCause(context.Background())
+	return paced, nil
+}
+
+// chargedConn counts what it writes as the packets that will carry it.
+type chargedConn struct {
+	net.Conn
+	uplink *Uplink
+	socket socket
+	// segment is the payload of a full packet, and headers the rest of it.
+	segment, headers int
+}
+
+func (c *chargedConn) wire(payload int) int {
+	return payload + (payload+c.segment-1)/c.segment*c.headers
+}
+
+func (c *chargedConn) Write(p []byte) (int, error) {
+	c.uplink.Charge(c.wire(len(p)))
+	return c.Conn.Write(p)
+}
+
+// pacedConn lies under TLS, so that records stay large however small the writes.
+// A write that waits for its turn heeds Close, but no deadline.
+type pacedConn struct {
+	*chargedConn
+	open  context.Context
+	close context.CancelCauseFunc
+	// strict says that the kernel is to hold nothing unsent.
+	strict bool
+}
+
+func (c *pacedConn) Write(p []byte) (written int, err error) {
+	for written < len(p) && err == nil {
+		var n int
+		if n, err = c.await(len(p) - written); err == nil {
+			n, err = c.Conn.Write(p[written : written+n])
+			written += n
+		}
+	}
+	return written, err
+}
+
+// await returns how many of so many bytes may now be written.
+func (c *pacedConn) await(bytes int) (int, error) {
+	quantum := c.uplink.Quantum()
+	if strict := quantum > 0; strict != c.strict {
+		if c.strict = strict; strict {
+			c.socket.holdUnsent(1)
+		} else {
+			c.socket.holdUnsent(unpacedWrite)
+		}
+	}
+	if !c.strict {
+		return min(bytes, unpacedWrite), nil
+	}
+	// What TCP holds back now it would send later, in a burst and at a time of its own.
+	c.socket.awaitRoom()
+	most := quantum / (c.segment + c.headers) * c.segment
+	if most == 0 {
+		most = max(quantum-c.headers, 1)
+	}
+	bytes = min(bytes, most)
+	return bytes, c.uplink.wait(c.open, c.wire(bytes), c.wire(bytes))
+}
+
+func (c *pacedConn) Close() error {
+	c.close(net.ErrClosed)
+	return c.Conn.Close()
+}

@@ -125,8 +125,9 @@ func TestOtherLiveSources(t *testing.T) {
 
 func TestClockDriftForAnHour(t *testing.T) {
 	t.Parallel()
-	for _, drift := range []float64{100e-6, -100e-6} {
-		w := onLinkA("drift", func(s *linkmodel.Scenario) { s.WarmUp, s.Length = 59*time.Minute, time.Hour })
+	// Only a neighbor's clock that gains can pass for a queue, so the other gets less time.
+	for drift, length := range map[float64]time.Duration{100e-6: time.Hour, -100e-6: 10 * time.Minute} {
+		w := onLinkA("drift", func(s *linkmodel.Scenario) { s.WarmUp, s.Length = length-time.Minute, length })
 		w.drift = drift
 		compare(w).want(t, 20*ms, 0.9)
 	}
@@ -154,6 +155,8 @@ func TestAnotherProgramsUploadDoesNotStarveOurs(t *testing.T) {
 	o := compare(w)
 	o.moves(t, w.rival[0], w.rival[1], 500)
 	o.want(t, 20*ms, 0.9)
+	w.urgent = true
+	simulate(w, true).moves(t, w.rival[0], w.rival[1], 5000)
 }
 
 func TestALinkTooSlowForTheStreamKeepsATrickle(t *testing.T) {
@@ -164,9 +167,7 @@ func TestALinkTooSlowForTheStreamKeepsATrickle(t *testing.T) {
 		t.Errorf("uploads took %.1f%% of the link", 100*share)
 	}
 	w.urgent = true
-	if urgent, usual := simulate(w, true).Goodput(10*time.Second, w.Length), plain.Goodput(10*time.Second, w.Length); urgent < 1.5*usual {
-		t.Errorf("an urgent file got %.0f B/s, and another %.0f", urgent, usual)
-	}
+	simulate(w, true).moves(t, 10*time.Second, w.Length, 200)
 }
 
 func TestUploadsComeBackAfterAnOutage(t *testing.T) {

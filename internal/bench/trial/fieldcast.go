@@ -1,0 +1,100 @@
+package trial
+
+import (
+	"context"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fieldcast/fieldcast/internal/bench/lab"
+	"github.com/fieldcast/fieldcast/internal/rig"
+)
+
+const (
+	site, liveName  = "camp", "gate"
+	agentAddress    = "127.0.0.1:7070"
+	homeAddress     = lab.ServerIP + ":8080"
+	neighborAddress = lab.ServerIP + ":8081"
+)
+
+// Fieldcast is the three programs. Its strings are flags of `publish`.
+type Fieldcast []string
+
+func (f Fieldcast) start(ctx context.Context, b *bed, _ bool) (stage, error) {
+	s := stage{
+		whip: "http://" + agentAddress + "/whip/" + liveName, whep: "http://" + neighborAddress + "/_/whep/" + site + "/" + liveName,
+		stores: []string{b.path("home", "pieces"), b.path("home", "incoming")}, flush: 2 * time.Second,
+	}
+	_, err := b.serve(ctx, b.Server, homeAddress, b.Home, "serve", "--data", b.path("home"),
+		"--listen", homeAddress, "--tls-listen", lab.ServerIP+":"+strconv.Itoa(uploadPort))
+	if err != nil {
+		return s, err
+	}
+	if _, err := b.servers[0].Listening(); err != nil {
+		return s, err
+	}
+	invite, err := b.invite(ctx, "north", "neighbor")
+	if err != nil {
+		return s, err
+	}
+	_, err = b.serve(ctx, b.Server, neighborAddress, b.Neighbor, "serve", "--data", b.path("neighbor"), "--join", invite,
+		"--listen", neighborAddress, "--tls-listen", lab.ServerIP+":8444", "--rtc-listen", lab.ServerIP+":8189")
+	if err != nil {
+		return s, err
+	}
+	if invite, err = b.invite(ctx, site, "site"); err != nil {
+		return s, err
+	}
+	args := []string{"publish", b.path("folder"), "--state", b.path("agent"), "--join", invite, "--listen", agentAddress}
+	if b.logged, err = b.serve(ctx, b.Field, agentAddress, b.Agent, append(args, f...)...); err != nil {
+		return s, err
+	}
+	s.agent = b.logged
+	return s, b.await(ctx, "the agent to be online", func() bool { return len(s.agent.Events("online")) > 0 })
+}
+
+func (b *bed) invite(ctx context.Context, name, role string) (string, error) {
+	line, err := b.Server.Run(ctx, b.Home, "invite", name, "--role", role, "--data", b.path("home"))
+	return strings.TrimSpace(line), err
+}
+
+func (Fieldcast) upload(ctx context.Context, b *bed) error {
+	files, err := os.ReadDir(b.path("new"))
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if err := os.Rename(b.path("new", file.Name()), b.path("folder", file.Name())); err != nil {
+			return err
+		}
+	}
+	return b.await(ctx, "the agent to start an upload", func() bool { return len(b.logged.Events("start")) > 0 })
+}
+
+// Connections are the counts that the agent's governor chose.
+type Connections struct{ Most, Last int }
+
+func connections(agent *rig.Process) (c Connections) {
+	for _, event := range agent.Events("connections") {
+		c.Last = int(event.Int("limit"))
+		c.Most = max(c.Most, c.Last)
+	}
+	return c
+}
+
+// cpuTime is the processor time that a program has used, or 0 for none.
+func cpuTime(p *rig.Process) (used time.Duration) {
+	if p == nil {
+		return 0
+	}
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(p.Pid()) + "/stat") // A program that has ended fails the trial.
+	// After the name come 11 fields, then user and system time in hundredths of a second.
+	if fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:])); len(fields) > 12 {
+		for _, field := range fields[11:13] {
+			ticks, _ := strconv.Atoi(field)
+			used += time.Duration(ticks) * 10 * time.Millisecond
+		}
+	}
+	return used
+}

@@ -96,9 +96,9 @@ func (t Trace) Length() time.Duration {
 
 // Carried implements Capacity.
 func (t Trace) Carried(at time.Duration) float64 {
-	rounds := max(at-1, 0) / t.Length()
-	within, _ := slices.BinarySearch(t, at-rounds*t.Length())
-	return traceBytes * float64(int(rounds)*len(t)+within)
+	rounds := int(max(at-1, 0) / t.Length())
+	within, _ := slices.BinarySearch(t, at-time.Duration(rounds)*t.Length())
+	return traceBytes * float64(rounds*len(t)+within)
 }
 
 // When implements Capacity.

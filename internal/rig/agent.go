@@ -57,6 +57,7 @@ type Status struct {
 		Files int   `json:"files"`
 		Bytes int64 `json:"bytes"`
 	} `json:"pending"`
+	Governor    string `json:"governor"`
 	Connections struct {
 		Limit  int `json:"limit"`
 		Active int `json:"active"`

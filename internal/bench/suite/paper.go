@@ -52,7 +52,7 @@ func (r *runner) runPaper(ctx context.Context) error {
 		}
 		u, note := middle(results, func(u trial.Update) float64 { return -u.Live }), ""
 		if e.count == 0 {
-			note = fmt.Sprintf("connections: most %d; %s", u.Connections.Most, judge(goal{"live keeps " + kilobytes(paperRate), u.Live >= paperRate}))
+			note = fmt.Sprintf("connections: most %d; %s", u.Connections.Most, judge(goal{"live keeps " + kilobytes(paperRate) + " in every 2 s", u.Worst >= paperRate}))
 		} else {
 			took.Points = append(took.Points, [2]float64{float64(e.count), u.Took.Seconds()})
 			live.Points = append(live.Points, [2]float64{float64(e.count), u.Live / 1000})

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/fieldcast/fieldcast/internal/linkmodel"
 )
@@ -92,14 +93,14 @@ func (b *bed) followUpdate(ctx context.Context, read *counter) (Update, error) {
 // writeFeed posts a fifth more than the link carries, until ctx ends.
 func (b *bed) writeFeed(ctx context.Context) error {
 	const period = 10 * time.Millisecond
-	lines := strings.Repeat(strings.Repeat("x", 999)+"\n", int(1.2*paperLink*period.Seconds())/1000)
+	random := rand.New(rand.NewPCG(b.Seed, 0))
 	body, input := io.Pipe()
 	defer body.Close()
 	go func() {
 		var err error
 		for next := time.Now(); err == nil; next = next.Add(period) {
 			if err = sleepUntil(ctx, next); err == nil {
-				_, err = io.WriteString(input, lines)
+				_, err = input.Write(noiseLines(random, int(1.2*paperLink*period.Seconds())))
 			}
 		}
 		input.CloseWithError(err)
@@ -110,6 +111,25 @@ func (b *bed) writeFeed(ctx context.Context) error {
 	}
 	defer response.Body.Close()
 	return fmt.Errorf("the agent ended the feed with %s", response.Status)
+}
+
+// noiseLines returns about size bytes of text that the channel cannot compress: its
+// characters are mixed so that the bytes which UTF-8 allows are about equally common.
+func noiseLines(random *rand.Rand, size int) (text []byte) {
+	for line := 0; len(text) < size; {
+		switch kind := random.IntN(136); {
+		case len(text)-line >= 1000:
+			text = append(text, '\n')
+			line = len(text)
+		case kind < 94:
+			text = append(text, byte('!'+kind))
+		case kind < 124:
+			text = utf8.AppendRune(text, 0xa0+random.Int32N(0x800-0xa0))
+		default:
+			text = utf8.AppendRune(text, 0x1000+random.Int32N(0xc000))
+		}
+	}
+	return append(text, '\n')
 }
 
 // readFeed reads it on the server's side, until ctx ends.

@@ -20,6 +20,8 @@ func (g *Governor) explain(s Sample) string {
 	switch pace := s.Pace; {
 	case g.Kind == Off:
 		return "uploads make no room for live, because the governor is off"
+	case !s.Watched && pace.Protecting:
+		return "uploads are paced, because something has just gone live"
 	case !s.Watched:
 		return "nothing live is being watched, so uploads may fill the link"
 	case g.Kind == Connections && g.count.Limit == 0:

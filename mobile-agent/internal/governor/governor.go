@@ -106,7 +106,7 @@ func (g *Governor) Observe(s Sample) Decision {
 		g.count = most
 	case shortfall != "":
 		g.lower(s, shortfall)
-	case policy.Protect && s.Watched:
+	case policy.Protect && (s.Watched || s.Pace.Protecting):
 		g.search = search{}
 		if !g.live.short {
 			g.count = g.slack.observe(s, g.count, most.Limit)

@@ -75,16 +75,16 @@ func (r *liveRule) observe(s Sample, required int64) (shortfall string) {
 		r.missing = 0
 	}
 	r.losing = r.missed(len(r.past)-1, leak)
-	need := produced
+	need, got := produced, max(produced-float64(r.past[len(r.past)-1].lag-r.past[len(r.past)-2].lag)/elapsed.Seconds(), 0)
 	if r.short = r.missing >= lasting; required > 0 {
-		need = float64(required)
+		need, got = float64(required), r.delivered
 		r.short = len(r.past) > 2 && need-r.delivered > tolerance*need+slackBytes
 		r.greedy = r.missing > 0 && (r.greedy || r.missing >= lasting && r.delivered > reserve*need)
 	}
 	if !r.short {
 		return ""
 	}
-	return fmt.Sprintf("live falls short: it got %s of the %s that it needs", cli.Rate(r.delivered), cli.Rate(need))
+	return fmt.Sprintf("live falls short: it got %s of the %s that it needs", cli.Rate(got), cli.Rate(need))
 }
 
 // missed reports whether over that share of what was made in the last windows has not arrived.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/fieldcast/fieldcast/internal/channel"
 	"github.com/fieldcast/fieldcast/internal/feed"
@@ -19,6 +20,10 @@ import (
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/uplink"
 	"github.com/fieldcast/fieldcast/protocol"
 )
+
+// opening is how long a new source is protected before anyone watches it. Reaching
+// the neighbor takes a dozen round trips, and each would wait in the uploads' queue.
+const opening = 5 * time.Second
 
 // Config says who the agent is.
 type Config struct {
@@ -79,6 +84,8 @@ type source struct {
 	protocol.Source
 	ctx context.Context
 	end context.CancelCauseFunc
+	// opening is nil once that time is over. It is guarded by Live.mu.
+	opening *time.Timer
 
 	// A stream has these,
 	stream   *rtc.Stream
@@ -171,6 +178,15 @@ func (l *Live) publish(s *source) error {
 	s.ctx, s.end = context.WithCancelCause(l.ctx)
 	l.sources[s.Name] = s
 	l.publishers.Add(1)
+	if len(l.neighbors) > 0 {
+		s.opening = time.AfterFunc(opening, func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			s.opening = nil
+			l.protect()
+		})
+	}
+	l.protect()
 	l.retry()
 	wake(l.changed)
 	l.config.Log.Info("live", "name", s.Name, "kind", s.Kind)
@@ -186,7 +202,20 @@ func (l *Live) withdraw(s *source, cause error) {
 		delete(l.sources, s.Name)
 		wake(l.changed)
 	}
+	if s.opening != nil {
+		s.opening.Stop()
+	}
+	l.protect()
 	l.config.Log.Info("no longer live", "name", s.Name, "cause", context.Cause(s.ctx))
+}
+
+// protect tells the uplink whether anything live needs room. The caller holds l.mu.
+func (l *Live) protect() {
+	live := len(l.watches) > 0
+	for _, s := range l.sources {
+		live = live || s.opening != nil
+	}
+	l.config.Uplink.SetLive(live)
 }
 
 func wake(sleeper chan<- struct{}) {

@@ -110,8 +110,8 @@ func (s *session) watchWanted() (sources []protocol.Source) {
 		sources = append(sources, source.Source)
 		if viewers, wanted := s.audience[source.ID]; wanted {
 			if s.watches[source.ID] == nil {
-				s.config.Uplink.SetLive(true)
 				s.watches[source.ID] = s.watch(source)
+				s.protect()
 			}
 			s.watches[source.ID].viewers = viewers
 		}
@@ -131,7 +131,7 @@ func (s *session) unwatch(over func(*watch) bool) {
 			stopped = append(stopped, w)
 		}
 	}
-	s.config.Uplink.SetLive(len(s.watches) > 0)
+	s.protect()
 	s.mu.Unlock()
 	for _, w := range stopped {
 		w.sender.Wait()

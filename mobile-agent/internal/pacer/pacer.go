@@ -151,7 +151,7 @@ func (p *Pacer) debt(now time.Time) float64 { return max(-p.bucket.TokensAt(now)
 // noteUnused comes before each change to the bucket.
 func (p *Pacer) noteUnused(now time.Time) {
 	room := float64(p.bucket.Burst()) - p.bucket.TokensAt(p.charged)
-	if !p.waiting {
+	if !p.waiting && p.hold(now) == "" {
 		p.unused += max(now.Sub(p.charged)-seconds(room/float64(p.bucket.Limit())), 0)
 	}
 	p.charged = now

@@ -12,8 +12,10 @@ import (
 const (
 	// usualSegment is what a TCP segment carries where the system does not tell.
 	usualSegment = 1440
-	// unpacedWrite is small enough that a pacer that steps in has its way soon.
-	unpacedWrite = 32 << 10
+	// An unpaced write is what its connection carried in one of strides parts of the
+	// last strideEvery, up to longestStride. So a pacer that steps in has its way soon.
+	strideEvery, strides = 200 * time.Millisecond, 10
+	longestStride        = 64 << 10
 )
 
 // Charged returns n with connections that never wait, but are charged.
@@ -63,7 +65,7 @@ func (n wrapped) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // Uploads work without it.
 	}
-	charged.socket.holdUnsent(unpacedWrite)
+	charged.socket.holdNothingUnsent()
 	paced := &pacedConn{chargedConn: charged}
 	paced.open, paced.close = context.WithCancelCause(context.Background())
 	return paced, nil
@@ -93,8 +95,9 @@ type pacedConn struct {
 	*chargedConn
 	open  context.Context
 	close context.CancelCauseFunc
-	// strict says that the kernel is to hold nothing unsent.
-	strict bool
+	// stride is the size of an unpaced write, and written counts them since measured.
+	stride, written int
+	measured        time.Time
 }
 
 func (c *pacedConn) Write(p []byte) (written int, err error) {
@@ -110,25 +113,29 @@ func (c *pacedConn) Write(p []byte) (written int, err error) {
 
 // await returns how many of so many bytes may now be written.
 func (c *pacedConn) await(bytes int) (int, error) {
-	quantum := c.uplink.Quantum()
-	if strict := quantum > 0; strict != c.strict {
-		if c.strict = strict; strict {
-			c.socket.holdUnsent(1)
-		} else {
-			c.socket.holdUnsent(unpacedWrite)
-		}
-	}
-	if !c.strict {
-		return min(bytes, unpacedWrite), nil
-	}
 	// What TCP holds back now it would send later, in a burst and at a time of its own.
 	c.socket.awaitRoom()
+	quantum := c.uplink.Quantum()
+	if quantum == 0 {
+		return c.unpaced(bytes), nil
+	}
 	most := quantum / (c.segment + c.headers) * c.segment
 	if most == 0 {
 		most = max(quantum-c.headers, 1)
 	}
 	bytes = min(bytes, most)
 	return bytes, c.uplink.wait(c.open, c.wire(bytes), c.wire(bytes))
+}
+
+func (c *pacedConn) unpaced(bytes int) int {
+	if elapsed := time.Since(c.measured); elapsed >= strideEvery {
+		carried := float64(c.written) * strideEvery.Seconds() / elapsed.Seconds()
+		c.stride = max(int(min(carried/strides, longestStride))/c.segment, 2) * c.segment
+		c.written, c.measured = 0, time.Now()
+	}
+	bytes = min(bytes, c.stride)
+	c.written += bytes
+	return bytes
 }
 
 func (c *pacedConn) Close() error {

@@ -8,7 +8,7 @@ import "net"
 // TCP had held back in the probes that follow it.
 type socket struct{}
 
-func newSocket(net.Conn) socket { return socket{} }
-func (socket) segment() int     { return usualSegment }
-func (socket) holdUnsent(int)   {}
-func (socket) awaitRoom()       {}
+func newSocket(net.Conn) socket   { return socket{} }
+func (socket) segment() int       { return usualSegment }
+func (socket) holdNothingUnsent() {}
+func (socket) awaitRoom()         {}

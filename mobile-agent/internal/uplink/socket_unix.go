@@ -36,9 +36,9 @@ func (s socket) segment() int {
 	return size
 }
 
-// holdUnsent has the socket count as full while it holds so many bytes unsent.
-func (s socket) holdUnsent(bytes int) {
-	s.control(func(fd int) { _ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, bytes) })
+// holdNothingUnsent has the socket count as full while it holds any byte unsent.
+func (s socket) holdNothingUnsent() {
+	s.control(func(fd int) { _ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, 1) })
 }
 
 // awaitRoom waits until the socket is not full. A write alone would not: the kernel

@@ -29,6 +29,8 @@ type Job struct {
 	// Lanes is how many connections it may use. It is 0 once it is suspended or
 	// all sent, while the server's answer is awaited.
 	Lanes int
+	// Yields says that it sends nothing for now, and leaves the link to an urgent job.
+	Yields bool
 	// Received is how many of its bytes the server has read.
 	Received int64
 

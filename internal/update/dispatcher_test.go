@@ -120,7 +120,9 @@ func TestSmallFilesTravelTogether(t *testing.T) {
 		b.put(path, 400, 1)
 	}
 	b.put("large", single, 1)
-	b.expect(4, "start alert, start a+b, start c, start large")
+	b.expect(4, "start alert")
+	b.stored("alert")
+	b.expect(4, "start a+b, start c, start large")
 
 	b = newBench(t)
 	for i := range protocol.MaxEntries + 1 {
@@ -184,6 +186,28 @@ func TestPreemption(t *testing.T) {
 	b.byPath["film"].Received = 99 * batch
 	b.put("alert", single, 0, urgent)
 	b.expect(1, "") // The film is nearly done.
+}
+
+func TestAnUrgentFileHasTheLinkToItself(t *testing.T) {
+	b := newBench(t)
+	b.put("film", 100*batch, 2)
+	b.put("map", 100*batch, 1)
+	b.expect(4, "start film, start map")
+	b.put("alert", single, 0, urgent)
+	b.put("page", 1, 9)
+	b.expect(4, "start alert")
+	if film, alert := b.byPath["film"], b.byPath["alert"]; !film.Yields || alert.Yields {
+		t.Errorf("the film is %+v, and the alert %+v", film, alert)
+	}
+	b.stored("alert")
+	if b.expect(4, "start page"); b.byPath["film"].Yields {
+		t.Error("the film still yields")
+	}
+	b.stored("page")
+	b.put("survey", 100*batch, 0, urgent)
+	if b.expect(4, "suspend map, suspend film, start survey"); b.byPath["survey"].Lanes != 4 {
+		t.Errorf("a large urgent file has %d connections of 4", b.byPath["survey"].Lanes)
+	}
 }
 
 func TestAChangeDuringATransfer(t *testing.T) {

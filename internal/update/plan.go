@@ -7,7 +7,7 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// Plan is what the dispatcher decided. Besides, the Lanes of any job may have changed.
+// Plan is what the dispatcher decided. Besides, the Lanes and Yields of any job may have changed.
 type Plan struct {
 	// Suspend comes first: it frees the connections that Start needs.
 	Suspend, Start []*Job
@@ -31,7 +31,7 @@ func (d *Dispatcher) Plan(now time.Time, limit int, batch int64) (plan Plan) {
 			suspend(d.running()[0])
 		}
 	}
-	for len(d.queue) > 0 && limit > 0 && !now.Before(d.paused) {
+	for len(d.queue) > 0 && limit > 0 && !now.Before(d.paused) && !d.yields(d.queue[0].rank) {
 		if d.Active() == limit && !d.narrow() {
 			least := d.running()[0]
 			if !d.preempts(now, least, batch) {
@@ -41,10 +41,47 @@ func (d *Dispatcher) Plan(now time.Time, limit int, batch int64) (plan Plan) {
 		}
 		plan.Start = append(plan.Start, d.start(now, batch))
 	}
-	for _, job := range slices.Backward(d.running()) {
-		job.Lanes += max(0, min(limit-d.Active(), int(job.remaining()/batch)-job.Lanes))
-	}
+	d.spread(limit, batch, func(job *Job) bool {
+		if slices.Contains(plan.Start, job) {
+			return false
+		}
+		suspend(job)
+		return true
+	})
 	return plan
+}
+
+// spread gives spare connections to large jobs. An urgent one also takes those of
+// the jobs that yield to it, as far as suspend agrees.
+func (d *Dispatcher) spread(limit int, batch int64, suspend func(*Job) bool) {
+	running := d.running()
+	for _, job := range running {
+		job.Yields = d.yields(d.rank(job))
+	}
+	for _, job := range slices.Backward(running) {
+		lacking := func() int { return min(limit, int(job.remaining()/batch)) - job.Lanes }
+		if job.Yields {
+			continue
+		}
+		for _, lesser := range running {
+			for lesser.Yields && lesser.Lanes > 0 && limit-d.Active() < lacking() {
+				if lesser.Lanes > 1 {
+					lesser.Lanes--
+				} else if !suspend(lesser) {
+					break
+				}
+			}
+		}
+		job.Lanes += max(0, min(limit-d.Active(), lacking()))
+	}
+}
+
+// yields reports whether work of this rank must leave the link to an urgent job.
+// Connections share a link evenly, so having one of them is not going first.
+func (d *Dispatcher) yields(rank Rank) bool {
+	return slices.ContainsFunc(d.jobs, func(job *Job) bool {
+		return d.urgent(job) && d.rank(job).Class > rank.Class && d.priority.Preempts(d.rank(job), rank)
+	})
 }
 
 // Active is how many connections are given out.
@@ -56,11 +93,11 @@ func (d *Dispatcher) Active() (lanes int) {
 }
 
 // Urgent reports whether an urgent request has a connection.
-func (d *Dispatcher) Urgent() bool {
-	return slices.ContainsFunc(d.jobs, func(job *Job) bool {
-		e := d.entries[job.Requests[0].Path]
-		return job.Lanes > 0 && e != nil && e.Urgent
-	})
+func (d *Dispatcher) Urgent() bool { return slices.ContainsFunc(d.jobs, d.urgent) }
+
+func (d *Dispatcher) urgent(job *Job) bool {
+	e := d.entries[job.Requests[0].Path]
+	return job.Lanes > 0 && e != nil && e.Urgent
 }
 
 // running returns the jobs that hold connections, the least valuable first.

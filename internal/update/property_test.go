@@ -67,7 +67,7 @@ func checkPlan(b *bench, limit int) (fault string) {
 	switch active := b.Active(); {
 	case active > limit:
 		return fmt.Sprintf("%d connections of %d", active, limit)
-	case active < limit && len(b.queue) > 0 && !b.now.Before(b.paused):
+	case active < limit && len(b.queue) > 0 && !b.now.Before(b.paused) && !b.Urgent():
 		return "a connection idles while work waits"
 	case slices.ContainsFunc(plan.Start, func(job *Job) bool { return job.Lanes == 0 }):
 		return "a job was started and suspended at once"

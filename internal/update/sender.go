@@ -83,7 +83,11 @@ func (s *Sender) Step(now time.Time, limit int) error {
 		}
 	}
 	for _, t := range s.transfers {
-		for range t.work.resize(t.Lanes) {
+		lanes := t.Lanes
+		if t.Yields {
+			lanes = 0
+		}
+		for range t.work.resize(lanes) {
 			s.lanes.Go(func() { s.runLane(t) })
 		}
 	}

@@ -77,6 +77,8 @@ func (s *Sender) review(now time.Time, t *transfer) error {
 	case sent:
 		t.Lanes, t.ended = 0, true
 		return s.ask(t, new(protocol.End(t.message())))
+	case t.Yields:
+		t.moved = now
 	case now.Sub(t.moved) > channel.Silence:
 		return s.suspend(t, errStalled)
 	}

@@ -2,7 +2,6 @@ package governor
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
 )
@@ -23,7 +22,7 @@ func (g *Governor) explain(s Sample) string {
 	case !s.Watched && pace.Protecting:
 		return "uploads are paced, because something has just gone live"
 	case !s.Watched:
-		return "nothing live is being watched, so uploads may fill the link"
+		return "nothing live is being watched, so uploads need make no room"
 	case g.Kind == Connections && g.count.Limit == 0:
 		return "uploads are suspended, because live fell short"
 	case g.Kind == Connections:
@@ -33,7 +32,7 @@ func (g *Governor) explain(s Sample) string {
 	case pace.Held != "":
 		return "uploads are down to a trickle, because " + string(pace.Held)
 	default:
-		return fmt.Sprintf("uploads are paced to fill what live leaves: the link carries %s or more, live takes %s, and the queue is %s",
-			cli.Rate(pace.Capacity), cli.Rate(g.live.delivered), pace.Queue.Round(time.Millisecond))
+		return fmt.Sprintf("uploads are paced to fill what live leaves: the link carries %s or more, live takes %s, and the queue is under %d ms",
+			cli.Rate(pace.Capacity), cli.Rate(g.live.delivered), pace.Queue.Milliseconds()+1)
 	}
 }

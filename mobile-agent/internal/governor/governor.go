@@ -28,8 +28,15 @@ const (
 	Off Kind = "off"
 )
 
-// reserve is how much of --live-rate is kept from uploads when live would take the whole link.
-const reserve = 1.2
+const (
+	// reserve is how much of --live-rate is kept from uploads when live would take the whole link.
+	reserve = 1.2
+	// leastShare is the rate below which a connection's handshake, or a TLS record,
+	// takes so long that it passes for dead.
+	leastShare = 4000
+	// nearCap is the part of --max-rate past which more connections can bring nothing.
+	nearCap = 0.8
+)
 
 // Settings are the publisher's choices. Zero leaves each to the governor.
 type Settings struct {
@@ -97,7 +104,10 @@ func (g *Governor) Observe(s Sample) Decision {
 	if g.Max > 0 && g.Max < most.Limit {
 		most = Count{g.Max, "the most that --max-connections allows"}
 	}
-	shortfall := g.live.observe(s, g.LiveRate)
+	if busy := int(max(g.MaxRate/leastShare, 1)); g.MaxRate > 0 && busy < most.Limit {
+		most = Count{busy, "the most that --max-rate keeps busy"}
+	}
+	shortfall := g.live.observe(s, g.Settings)
 	policy := g.policy(s)
 	switch {
 	case g.Fixed > 0:
@@ -154,7 +164,13 @@ func (g *Governor) seek(s Sample, most int) {
 	limit := g.count.Limit
 	if most = g.live.room(s, g.LiveRate, most); limit == 0 && most > 0 {
 		g.count = Count{1, "live has what it needs again"}
-	} else if next, rate := g.search.observe(s, limit, most); next != limit {
+		return
+	}
+	switch next, rate := g.search.observe(s, limit, most, nearCap*float64(g.MaxRate)); {
+	case next == limit:
+	case g.search.best == 0:
+		g.count = Count{next, "no other count that was tried was faster"}
+	default:
 		g.count = Count{next, fmt.Sprintf("seeking the best throughput: %d gave %s", limit, cli.Rate(rate))}
 	}
 }

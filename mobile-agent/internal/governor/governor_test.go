@@ -67,3 +67,30 @@ func TestOnlyThePapersGovernorStopsUploads(t *testing.T) {
 		}
 	}
 }
+
+func TestACapBoundsTheCount(t *testing.T) {
+	capped := func(d Decision) (live, uploads float64) { return 0, d.Policy.MaxRate }
+	for _, settings := range []Settings{{Kind: Off, MaxRate: 2000}, {Kind: Paced, Fixed: 8, MaxRate: 2000}, {Kind: Paced, MaxRate: 100_000}} {
+		if d, _, _, _ := steer(settings, 0, capped); d.Limit != 1 {
+			t.Errorf("%+v: %+v", settings, d.Count)
+		}
+	}
+}
+
+func TestASourceThatMakesLessThanTheLiveRateIsNotShort(t *testing.T) {
+	roomy := func(Decision) (live, uploads float64) { return 500, 100_000 }
+	if d, _, _, _ := steer(Settings{Kind: Paced, LiveRate: 250_000}, 500, roomy); strings.Contains(d.Reason, "short") {
+		t.Error(d.Reason)
+	}
+}
+
+func TestATrickleGetsOneConnection(t *testing.T) {
+	g, s := New(Settings{Kind: Paced}), Sample{Time: time.Unix(0, 0), Watched: true, Ceiling: 16, Active: 8}
+	g.count.Limit = 8
+	for range 100 {
+		s.Time, s.Uploaded, s.Active = s.Time.Add(100*ms), s.Uploaded+100, g.Observe(s).Limit
+	}
+	if s.Active != 1 {
+		t.Errorf("%d connections share 1 KB/s", s.Active)
+	}
+}

@@ -53,7 +53,7 @@ type window struct{ produced, lag int64 }
 // Without a required rate, live is short when more and more of what its sources
 // made has not arrived. Taking the least of that in each window hides keyframes
 // and the wait for receipts.
-func (r *liveRule) observe(s Sample, required int64) (shortfall string) {
+func (r *liveRule) observe(s Sample, settings Settings) (shortfall string) {
 	elapsed, lag := s.Time.Sub(r.start.Time), s.Produced-s.Delivered
 	if !s.Watched || !r.start.Watched || elapsed > 3*liveWindow {
 		*r = liveRule{start: s, lag: lag}
@@ -76,15 +76,17 @@ func (r *liveRule) observe(s Sample, required int64) (shortfall string) {
 	}
 	r.losing = r.missed(len(r.past)-1, leak)
 	need, got := produced, max(produced-float64(r.past[len(r.past)-1].lag-r.past[len(r.past)-2].lag)/elapsed.Seconds(), 0)
-	if r.short = r.missing >= lasting; required > 0 {
-		need, got = float64(required), r.delivered
-		r.short = len(r.past) > 2 && need-r.delivered > tolerance*need+slackBytes
+	why := "it needs"
+	if r.short = r.missing >= lasting; settings.LiveRate > 0 {
+		need, got, why = float64(settings.LiveRate), r.delivered, "--live-rate asks for"
+		// The paper's rule holds to the rate even if the sources make less.
+		r.short = len(r.past) > 2 && need-got > tolerance*need+slackBytes && (r.missing > 0 || settings.Kind == Connections)
 		r.greedy = r.missing > 0 && (r.greedy || r.missing >= lasting && r.delivered > reserve*need)
 	}
 	if !r.short {
 		return ""
 	}
-	return fmt.Sprintf("live falls short: it got %s of the %s that it needs", cli.Rate(got), cli.Rate(need))
+	return fmt.Sprintf("live falls short: it got %s of the %s that %s", cli.Rate(got), cli.Rate(need), why)
 }
 
 // missed reports whether over that share of what was made in the last windows has not arrived.

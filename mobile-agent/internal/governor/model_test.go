@@ -151,10 +151,13 @@ func (s *sim) moves(t *testing.T, from, to time.Duration, rate float64) {
 
 func TestAnotherProgramsUploadDoesNotStarveOurs(t *testing.T) {
 	w := onLinkA("rival", func(s *linkmodel.Scenario) { s.WarmUp, s.Length = 55*time.Second, 75*time.Second })
-	w.rival = [2]time.Duration{10 * time.Second, 45 * time.Second}
-	o := compare(w)
-	o.moves(t, w.rival[0], w.rival[1], 500)
-	o.want(t, 20*ms, 0.9)
+	// Its queue must not be kept up once it has gone, whenever that is.
+	for end := 40 * time.Second; end <= 45*time.Second; end += 1250 * ms {
+		w.rival = [2]time.Duration{10 * time.Second, end}
+		o := compare(w)
+		o.moves(t, w.rival[0], w.rival[1], 500)
+		o.want(t, 20*ms, 0.9)
+	}
 	w.urgent = true
 	simulate(w, true).moves(t, w.rival[0], w.rival[1], 5000)
 }

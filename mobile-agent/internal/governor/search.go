@@ -36,8 +36,8 @@ type search struct {
 }
 
 // observe returns the count to use, and the throughput that the present one gave.
-// It raises the count no further than most.
-func (h *search) observe(s Sample, count, most int) (next int, rate float64) {
+// It raises the count no further than most, and not once throughput is enough, unless that is 0.
+func (h *search) observe(s Sample, count, most int, enough float64) (next int, rate float64) {
 	rate, measured := h.measure(s, count)
 	switch {
 	case !measured || s.Time.Before(h.next):
@@ -53,7 +53,7 @@ func (h *search) observe(s Sample, count, most int) (next int, rate float64) {
 	switch {
 	case h.fewer && h.misses == 0 && count > 1:
 		return count - max(1, count/4), rate
-	case !h.fewer && h.misses < patience && count < most:
+	case !h.fewer && h.misses < patience && count < most && (enough == 0 || rate < enough):
 		return min(2*count, most), rate
 	}
 	if h.rest = min(max(2*h.rest, firstRest), lastRest); h.best != h.first {

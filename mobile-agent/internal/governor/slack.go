@@ -8,6 +8,8 @@ const (
 	// With more slack than wasteful the count doubles. After frugal of none, it falls by one.
 	wasteful = 0.02
 	frugal   = 30 * time.Second
+	// After thinFor at a trickle, one connection is left to carry it.
+	thinFor = 6 * time.Second
 )
 
 // slack is rule 2 under the pacer, where no trial is needed: if the connections do
@@ -17,6 +19,8 @@ type slack struct {
 	// spare says that connections were not all in use; tight is since when none of the pace was wasted.
 	spare bool
 	tight time.Time
+	// ample is when uploads last had more than a trickle.
+	ample time.Time
 }
 
 func (k *slack) observe(s Sample, count Count, most int) Count {
@@ -26,7 +30,12 @@ func (k *slack) observe(s Sample, count Count, most int) Count {
 		return count
 	}
 	wasted := (s.Pace.Unused - k.from.Pace.Unused).Seconds() / elapsed.Seconds()
+	if rate := float64(s.Uploaded-k.from.Uploaded) / elapsed.Seconds(); rate > float64(s.Active*leastShare/2) || elapsed > 2*period || k.spare {
+		k.ample = s.Time
+	}
 	switch {
+	case s.Time.Sub(k.ample) >= thinFor && wasted <= wasteful && count.Limit > 1:
+		k.ample, count = s.Time, Count{1, "one is enough for a trickle"}
 	case elapsed > 2*period || k.spare:
 		k.tight = s.Time
 	case wasted > wasteful:

@@ -9,6 +9,9 @@ import (
 // drift and routes change, so it is looked at anew in every epoch.
 type baseline struct {
 	base float64
+	// mark is the base when it last rose or made uploads pause, and raised is by how
+	// much it stands above the lowest that it has been.
+	mark, raised float64
 	// heard is when the first echo came, and settled says that one sent after it has.
 	heard   time.Time
 	settled bool
@@ -31,11 +34,17 @@ func (h *path) dipLength() time.Duration { return seconds(3 * h.horizon()) }
 
 func (h *path) rebase(now time.Time, e echo, losing bool) {
 	if h.heard.IsZero() {
-		h.baseline = baseline{base: e.up, heard: now, epoch: now.Add(-h.dipLength()), least: e.up, leastBefore: math.Inf(-1)}
+		h.baseline = baseline{base: e.up, mark: e.up, heard: now, epoch: now.Add(-h.dipLength()), least: e.up, leastBefore: math.Inf(-1)}
 	}
 	h.settled = h.settled || e.sent.After(h.heard)
-	if fall := h.base - e.up; fall > fallTargets*h.target {
-		h.drain = now.Add(seconds(min(2*fall, 1)))
+	h.raised = max(h.raised-max(h.base-e.up, 0), 0)
+	if fall := h.mark - e.up; fall > fallTargets*h.target {
+		pause := seconds(min(2*fall, 1))
+		if h.raised > h.target {
+			// That may have been another program's queue. Pause until probes show whether it goes on falling.
+			pause = max(pause, h.roundTrip+2*h.interval())
+		}
+		h.mark, h.drain = e.up, now.Add(pause)
 	}
 	h.base, h.least = min(h.base, e.up), min(h.least, e.up)
 	if now.Sub(h.epoch) < max(seconds(leastEpoch), 4*h.roundTrip, 4*h.dipLength()) {
@@ -45,6 +54,7 @@ func (h *path) rebase(now time.Time, e echo, losing bool) {
 	if math.Abs(h.least-h.leastBefore) < h.target && !losing {
 		risen := min(h.least, h.leastBefore) - h.base
 		h.base, h.roundTrip = h.base+risen, now.Sub(e.sent)-seconds(h.queue(e)-risen)
+		h.mark, h.raised = h.base, h.raised+risen
 	}
 	h.epoch, h.least, h.leastBefore = now, math.Inf(1), h.least
 }

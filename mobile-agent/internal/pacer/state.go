@@ -8,7 +8,7 @@ type Reason string
 // The reasons.
 const (
 	Measuring Reason = "the link is being measured"
-	Overdue   Reason = "the link has stalled"
+	Overdue   Reason = "the link has stalled, or the neighbor does not answer"
 	Dropping  Reason = "the link drops live packets"
 	Queued    Reason = "the link is full without them"
 )

@@ -134,7 +134,7 @@ func (s *session) step(view intake.View) error {
 	s.update(func(r *Report) {
 		r.Connections = status.Connections{Limit: limit, Active: s.dispatcher.Active(), Ceiling: s.ceiling, Reason: s.decision.Reason}
 		_, r.Arrived = s.sender.Received()
-		if r.Problem, r.Governor = refusal, "there is nothing to upload"; s.dispatcher.Busy() {
+		if r.Problem, r.Governor = refusal, "there is nothing to upload just now"; s.dispatcher.Busy() {
 			r.Governor = s.governor.Explain(s.sample)
 		}
 	})

@@ -166,6 +166,18 @@ func TestALargeFileBorrowsIdleConnections(t *testing.T) {
 	}
 }
 
+func TestAConnectionStaysFreeForAFileThatWasToldToWait(t *testing.T) {
+	b := newBench(t)
+	b.put("film", 100*batch, 1)
+	b.expect(4, "start film")
+	b.put("page", 1, 9)
+	b.expect(4, "start page")
+	b.answer("page", protocol.VerdictWait, 0, nil)
+	if b.expect(4, ""); b.Active() != 3 {
+		t.Errorf("the film has %d connections of 4", b.Active())
+	}
+}
+
 func TestPreemption(t *testing.T) {
 	b := newBench(t)
 	b.put("film", 100*batch, 1)

@@ -41,6 +41,9 @@ func (d *Dispatcher) Plan(now time.Time, limit int, batch int64) (plan Plan) {
 		}
 		plan.Start = append(plan.Start, d.start(now, batch))
 	}
+	if len(d.queue) > 0 && now.Before(d.paused) {
+		limit = d.Active() // A connection that was freed for it stays free, until the server has seen it close.
+	}
 	d.spread(limit, batch, func(job *Job) bool {
 		if slices.Contains(plan.Start, job) {
 			return false

@@ -88,6 +88,9 @@ func (f *forwarder) admit(data []byte, up bool) (due time.Time, ok bool) {
 	} else {
 		arrival, ok = f.link.Down(time.Since(f.start))
 	}
+	if ok {
+		f.tap.carry(data, up)
+	}
 	return f.start.Add(arrival), ok
 }
 

@@ -101,6 +101,12 @@ func (h *Host) Dial(ctx context.Context, network, address string) (conn net.Conn
 	return conn, err
 }
 
+// Browser is Client for many requests: it keeps its connections until the server
+// ends, and asks for no compression.
+func (h *Host) Browser() *http.Client {
+	return &http.Client{Transport: &http.Transport{DialContext: h.Dial, DisableCompression: true, MaxIdleConnsPerHost: 16}}
+}
+
 // Client returns an HTTP client on the host.
 func (h *Host) Client() *http.Client {
 	return &http.Client{Transport: &http.Transport{DialContext: h.Dial, DisableKeepAlives: true}}

@@ -2,14 +2,24 @@ package lab
 
 import "encoding/binary"
 
-// Counts are bytes that the hosts have given the link, whether or not it lost them.
+// Counts are bytes that the hosts have given the link.
 type Counts struct {
 	// Acknowledged is the TCP payload that has reached the upload port in order, by
 	// the server's own acknowledgements. What came twice counts once.
 	Acknowledged int64
-	// Datagrams is the size of the IP packets of UDP that the field has sent.
+	// Datagrams is the size of the IP packets of UDP that the field has sent, whether
+	// or not the link lost them.
 	Datagrams int64
+	// Up and Down are what the link carries to the other end. A packet that it
+	// drops does not count; one that it carries twice counts twice.
+	Up, Down Traffic
 }
+
+// Traffic is the size of IP packets, and of the TCP payload within them.
+type Traffic struct{ IP, Payload int64 }
+
+// Both is the sum of the two directions.
+func (c Counts) Both() Traffic { return Traffic{c.Up.IP + c.Down.IP, c.Up.Payload + c.Down.Payload} }
 
 const (
 	protocolTCP, protocolUDP  = 6, 17
@@ -33,7 +43,7 @@ func (t *tap) see(packet []byte, up bool) bool {
 	if len(packet) < headerBytes || packet[0]>>4 != 4 {
 		return false
 	}
-	segment := packet[min(4*int(packet[0]&0xf), len(packet)):]
+	segment := afterHeader(packet)
 	switch protocol := packet[9]; {
 	case up && protocol == protocolUDP:
 		t.Datagrams += int64(len(packet))
@@ -42,6 +52,20 @@ func (t *tap) see(packet []byte, up bool) bool {
 	}
 	return true
 }
+
+// carry counts a packet that see has passed and the link will deliver.
+func (t *tap) carry(packet []byte, up bool) {
+	traffic := &t.Down
+	if up {
+		traffic = &t.Up
+	}
+	traffic.IP += int64(len(packet))
+	if segment := afterHeader(packet); packet[9] == protocolTCP && len(segment) >= headerBytes {
+		traffic.Payload += int64(max(len(segment)-4*int(segment[12]>>4), 0))
+	}
+}
+
+func afterHeader(packet []byte) []byte { return packet[min(4*int(packet[0]&0xf), len(packet)):] }
 
 func (t *tap) acknowledge(connection uint16, number uint32, flags byte) {
 	highest, known := t.highest[connection]

@@ -27,3 +27,21 @@ func TestEachUploadedByteCountsOnce(t *testing.T) {
 		t.Errorf("counted %d bytes", tap.Acknowledged)
 	}
 }
+
+func TestTrafficSetsPayloadApartFromHeaders(t *testing.T) {
+	segment := func(options, payload int) []byte {
+		p := append(acknowledgement(1, 2, 0, flagACK), make([]byte, options+payload)...)
+		p[headerBytes+12] = byte((headerBytes+options)/4) << 4
+		return p
+	}
+	datagram := segment(0, 60)
+	datagram[9] = protocolUDP
+	tap := newTap(8443)
+	tap.carry(segment(12, 1000), true)
+	tap.carry(datagram, true)
+	tap.carry(segment(12, 0), false)
+	tap.carry(segment(0, 7), false)
+	if tap.Up != (Traffic{1152, 1000}) || tap.Down != (Traffic{99, 7}) || tap.Both() != (Traffic{1251, 1007}) {
+		t.Errorf("counted %+v", tap.Counts)
+	}
+}

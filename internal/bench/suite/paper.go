@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/fieldcast/fieldcast/internal/bench/chart"
+	"github.com/fieldcast/fieldcast/internal/bench/pool"
+	"github.com/fieldcast/fieldcast/internal/bench/report"
 	"github.com/fieldcast/fieldcast/internal/bench/trial"
 )
 
@@ -19,7 +21,7 @@ func (r *runner) runPaper(ctx context.Context) error {
 		flags trial.Fieldcast
 		// count is 0 where the governor chooses it.
 		count   int
-		results pending[trial.Update]
+		results pool.Pending[trial.Update]
 	}
 	var entries []entry
 	add := func(kind string, count int, flag, value string) {
@@ -27,7 +29,7 @@ func (r *runner) runPaper(ctx context.Context) error {
 			return
 		}
 		flags := trial.Fieldcast{"--governor", kind, flag, value}
-		entries = append(entries, entry{flags, count, submit(ctx, r.pool, r.Runs, false, func(run int) (trial.Update, error) {
+		entries = append(entries, entry{flags, count, pool.Submit(ctx, r.pool, r.Runs, false, func(run int) (trial.Update, error) {
 			r.progress.Printf("%s: %s: run %d of %d", paperName, strings.Join(flags, " "), run, r.Runs)
 			return trial.Paper(ctx, r.setup(fmt.Sprint(paperName, "-", kind, "-", count), "cubic", run), flags)
 		})})
@@ -39,7 +41,7 @@ func (r *runner) runPaper(ctx context.Context) error {
 		add(kind, 0, "--live-rate", fmt.Sprint(paperRate/1000, "KB/s"))
 	}
 	fmt.Fprintln(r.table)
-	printHeader(r.table, "The paper's experiment", "Update time", "Live", "Live in its worst 2 s", "Notes")
+	report.Header(r.table, "The paper's experiment", "Update time", "Live", "Live in its worst 2 s", "Notes")
 	took, live := chart.Line{Name: "--connections N"}, chart.Line{Name: "--connections N"}
 	for _, e := range entries {
 		results, err := e.results()
@@ -47,17 +49,17 @@ func (r *runner) runPaper(ctx context.Context) error {
 			return ctx.Err()
 		} else if err != nil {
 			r.failures++
-			printRow(r.table, strings.Join(e.flags, " "), "", "", "", "failed: "+err.Error())
+			report.Row(r.table, strings.Join(e.flags, " "), "", "", "", "failed: "+err.Error())
 			continue
 		}
-		u, note := middle(results, func(u trial.Update) float64 { return -u.Live }), ""
+		u, note := report.Middle(results, func(u trial.Update) float64 { return -u.Live }), ""
 		if e.count == 0 {
-			note = fmt.Sprintf("connections: most %d; %s", u.Connections.Most, judge(goal{"live keeps " + kilobytes(paperRate) + " in every 2 s", u.Worst >= paperRate}))
+			note = fmt.Sprintf("connections: most %d; %s", u.Connections.Most, report.Judge(report.Want("live keeps "+kilobytes(paperRate)+" in every 2 s", u.Worst >= paperRate)))
 		} else {
 			took.Points = append(took.Points, [2]float64{float64(e.count), u.Took.Seconds()})
 			live.Points = append(live.Points, [2]float64{float64(e.count), u.Live / 1000})
 		}
-		printRow(r.table, strings.Join(e.flags, " "), seconds(u.Took), kilobytes(u.Live), kilobytes(u.Worst), note)
+		report.Row(r.table, strings.Join(e.flags, " "), report.Seconds(u.Took), kilobytes(u.Live), kilobytes(u.Worst), note)
 	}
 	if len(took.Points) == 0 {
 		return nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fieldcast/fieldcast/internal/bench/report"
 	"github.com/fieldcast/fieldcast/internal/linkmodel"
 )
 
@@ -68,7 +69,7 @@ func NewPlan(o Options) (*Plan, error) {
 	if o.Runs < 1 || o.Parallel < 1 {
 		return nil, errors.New("--runs and --parallel must be at least 1")
 	}
-	if err := errors.Join(among("--scenario", o.Scenarios, ScenarioNames()), among("--only", o.Only, ContenderNames())); err != nil {
+	if err := errors.Join(report.Among("--scenario", o.Scenarios, ScenarioNames()), report.Among("--only", o.Only, ContenderNames())); err != nil {
 		return nil, err
 	}
 	if len(o.Scenarios)+len(o.Traces) == 0 {
@@ -93,15 +94,6 @@ func NewPlan(o Options) (*Plan, error) {
 		return nil, errors.New("--only leaves nothing to run in these scenarios")
 	}
 	return p, nil
-}
-
-func among(flag string, given, known []string) error {
-	for _, name := range given {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("%s %q is unknown: choose from %s", flag, name, strings.Join(known, ", "))
-		}
-	}
-	return nil
 }
 
 func readTrace(path string) (scenario, error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/bench/chart"
+	"github.com/fieldcast/fieldcast/internal/bench/report"
 	"github.com/fieldcast/fieldcast/internal/linkmodel"
 )
 
@@ -55,5 +56,5 @@ func delayFrom(r linkmodel.Run, t time.Duration) float64 {
 	if len(delays) == 0 {
 		return math.NaN()
 	}
-	return median(delays, time.Duration.Seconds) * 1000
+	return report.Median(delays, time.Duration.Seconds) * 1000
 }

@@ -1,13 +1,13 @@
 package suite
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/fieldcast/fieldcast/internal/bench/report"
 	"github.com/fieldcast/fieldcast/internal/bench/trial"
 	"github.com/fieldcast/fieldcast/internal/linkmodel"
 )
@@ -35,23 +35,16 @@ type row struct {
 	late, worst time.Duration
 }
 
-// median returns the middle one of the values that of gives, or the upper of two.
-func median[T any, V cmp.Ordered](items []T, of func(T) V) V { return of(middle(items, of)) }
-
-func middle[T any, V cmp.Ordered](items []T, by func(T) V) T {
-	return slices.SortedFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(by(a), by(b)) })[len(items)/2]
-}
-
 // newRow sets results against the same system's stream alone, which is among earlier.
 func (s scenario) newRow(c contender, results []trial.Result, earlier []row) (row, error) {
 	p95 := func(r trial.Result) time.Duration { delay, _ := s.Delay(r.Run, 0.95); return delay }
-	w := row{contender: c, typical: middle(results, p95), runs: len(results), p95: median(results, p95)}
-	w.lost = median(results, func(r trial.Result) float64 { _, lost := s.Delay(r.Run, 0.95); return lost })
+	w := row{contender: c, typical: report.Middle(results, p95), runs: len(results), p95: report.Median(results, p95)}
+	w.lost = report.Median(results, func(r trial.Result) float64 { _, lost := s.Delay(r.Run, 0.95); return lost })
 	// Of two runs the worse counts, here as for delay.
-	w.use = -median(results, func(r trial.Result) float64 { return -s.Use(r.Run) })
-	w.goodput = -median(results, func(r trial.Result) float64 { return -r.Goodput(s.WarmUp, s.Length.Truncate(linkmodel.Tick)) })
-	w.cpu = median(results, func(r trial.Result) float64 { return r.CPU })
-	w.firstFrame = median(results, s.firstFrame)
+	w.use = -report.Median(results, func(r trial.Result) float64 { return -s.Use(r.Run) })
+	w.goodput = -report.Median(results, func(r trial.Result) float64 { return -r.Goodput(s.WarmUp, s.Length.Truncate(linkmodel.Tick)) })
+	w.cpu = report.Median(results, func(r trial.Result) float64 { return r.CPU })
+	w.firstFrame = report.Median(results, s.firstFrame)
 	for _, r := range results {
 		w.late, w.worst = max(w.late, r.Lateness.Quantile(0.99)), max(w.worst, r.Lateness.Worst)
 	}
@@ -63,8 +56,8 @@ func (s scenario) newRow(c contender, results []trial.Result, earlier []row) (ro
 		return w, errors.New("there is no run of the stream alone to set it against")
 	}
 	w.added = w.p95 - earlier[i].p95
-	w.calm = median(results, func(r trial.Result) time.Duration { return s.calm(r, earlier[i].typical) })
-	w.refill = median(results, func(r trial.Result) time.Duration {
+	w.calm = report.Median(results, func(r trial.Result) time.Duration { return s.calm(r, earlier[i].typical) })
+	w.refill = report.Median(results, func(r trial.Result) time.Duration {
 		if took, ok := s.Refill(r.Run, linkmodel.StepUp, refillUse); ok {
 			return took
 		}
@@ -96,7 +89,7 @@ func (s scenario) calm(r, baseline trial.Result) time.Duration {
 
 // summary describes one run, for whoever watches the progress.
 func (s scenario) summary(r trial.Result) string {
-	text := fmt.Sprintf("use %s, %s of the TCP payload kept", percent(s.Use(r.Run)), percent(r.Kept))
+	text := fmt.Sprintf("use %s, %s of the TCP payload kept", report.Percent(s.Use(r.Run)), report.Percent(r.Kept))
 	if s.Stream > 0 {
 		at := func(quantile float64) string { delay, _ := s.Delay(r.Run, quantile); return ms(delay) }
 		text += fmt.Sprintf("; delay p50 %s, p94.5 %s, p95 %s, p95.5 %s, worst %s; UDP %s", at(0.5), at(0.945), at(0.95), at(0.955), at(1), bits(r.Datagrams))

@@ -6,21 +6,21 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 
 	"github.com/fieldcast/fieldcast/internal/bench/lab"
+	"github.com/fieldcast/fieldcast/internal/bench/pool"
+	"github.com/fieldcast/fieldcast/internal/bench/testbed"
 	"github.com/fieldcast/fieldcast/internal/bench/trial"
-	"github.com/fieldcast/fieldcast/internal/rig"
 )
 
 // runner carries out a plan.
 type runner struct {
 	*Plan
 	tools    trial.Tools
-	pool     *pool
+	pool     *pool.Pool
 	table    io.Writer
 	progress *log.Logger
 	failures int
@@ -32,21 +32,21 @@ func (p *Plan) Run(ctx context.Context, table, progress io.Writer) (err error) {
 	if err := lab.Check(); err != nil {
 		return err
 	}
-	r := &runner{Plan: p, pool: newPool(p.Parallel), table: table, progress: log.New(progress, "", log.Ltime)}
+	r := &runner{Plan: p, pool: pool.New(p.Parallel), table: table, progress: log.New(progress, "", log.Ltime)}
 	if err := r.findRivals(); err != nil {
 		return err
 	}
-	binaries, err := os.MkdirTemp("", "fieldcast-programs-")
-	if err != nil {
+	if r.Out, err = testbed.MakeOut(r.Out); err != nil {
 		return err
 	}
-	defer os.RemoveAll(binaries)
-	if err := r.prepare(ctx, binaries); err != nil {
+	r.progress.Printf("building the programs; plots and logs go to %s", r.Out)
+	if r.tools.Programs, err = testbed.Build(ctx); err != nil {
 		return err
 	}
+	defer r.tools.Remove()
 	// A forwarder that wakes must never wait for Go's scheduler.
 	runtime.GOMAXPROCS(runtime.NumCPU() + 2*p.Parallel)
-	defer r.pool.wait()
+	defer r.pool.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if err = r.runScenarios(ctx); err == nil && p.paper {
@@ -74,26 +74,6 @@ func (r *runner) findRivals() (err error) {
 			if r.tools.MediaMTX, err = exec.LookPath("mediamtx"); err != nil && s.Stream > 0 {
 				return errors.New("mediamtx is not on PATH: install it (micromamba install -c conda-forge mediamtx), " + hint)
 			}
-		}
-	}
-	return nil
-}
-
-// prepare makes the directory for results, and builds the programs.
-func (r *runner) prepare(ctx context.Context, binaries string) (err error) {
-	if r.Out == "" {
-		r.Out, err = os.MkdirTemp("", "fieldcast-bench-")
-	}
-	if err == nil {
-		err = os.MkdirAll(filepath.Join(r.Out, "logs"), 0o755)
-	}
-	if err != nil {
-		return err
-	}
-	r.progress.Printf("building the programs; plots and logs go to %s", r.Out)
-	for program, path := range map[rig.Program]*string{rig.HomeServer: &r.tools.Home, rig.NeighborServer: &r.tools.Neighbor, rig.MobileAgent: &r.tools.Agent} {
-		if *path, err = rig.Build(ctx, program, binaries); err != nil {
-			return err
 		}
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fieldcast/fieldcast/internal/bench/pool"
+	"github.com/fieldcast/fieldcast/internal/bench/report"
 	"github.com/fieldcast/fieldcast/internal/bench/trial"
 	"github.com/fieldcast/fieldcast/internal/linkmodel"
 )
@@ -18,7 +20,7 @@ const (
 
 type queued struct {
 	contender
-	results pending[trial.Result]
+	results pool.Pending[trial.Result]
 }
 
 func (r *runner) runScenarios(ctx context.Context) error {
@@ -29,7 +31,7 @@ func (r *runner) runScenarios(ctx context.Context) error {
 		}
 	}
 	if len(r.scenarios) > 0 {
-		printHeader(r.table, "Scenario", "Contender", "Added p95", "Frames lost", "Use", "Goodput", "Link late: p99, worst", "Notes")
+		report.Header(r.table, "Scenario", "Contender", "Added p95", "Frames lost", "Use", "Goodput", "Link late: p99, worst", "Notes")
 	}
 	for i, s := range r.scenarios {
 		if err := r.report(ctx, s, queues[i]); err != nil {
@@ -44,7 +46,7 @@ func (r *runner) queue(ctx context.Context, s scenario, c contender) queued {
 	if c.ours() && c.kind != alone {
 		runs = r.Runs
 	}
-	return queued{c, submit(ctx, r.pool, runs, s.spare() > busyRate, func(run int) (trial.Result, error) {
+	return queued{c, pool.Submit(ctx, r.pool, runs, s.spare() > busyRate, func(run int) (trial.Result, error) {
 		r.progress.Printf("%s: %s: run %d of %d", s.Name, c.label, run, runs)
 		result, err := trial.Run(ctx, r.setup(s.Name+"-"+c.file, s.congestion, run), s.Scenario, c.system, c.kind != alone)
 		if err == nil {
@@ -63,12 +65,12 @@ func (r *runner) report(ctx context.Context, s scenario, queue []queued) error {
 			var measured row
 			if measured, err = s.newRow(q.contender, results, rows); err == nil {
 				rows = append(rows, measured)
-				printRow(r.table, s.cells(measured)...)
+				report.Row(r.table, s.cells(measured)...)
 			}
 		}
 		if err != nil && ctx.Err() == nil {
 			r.failures++
-			printRow(r.table, s.Name, q.label, "", "", "", "", "", "failed: "+err.Error())
+			report.Row(r.table, s.Name, q.label, "", "", "", "", "", "failed: "+err.Error())
 		}
 		return err == nil
 	}
@@ -96,7 +98,7 @@ func (r *runner) report(ctx context.Context, s scenario, queue []queued) error {
 	}
 	if ours >= 0 {
 		if verdict := s.againstRivals(rows[ours], rows); verdict != "" {
-			printRow(r.table, s.Name, "paced against rsync", "", "", "", "", "", verdict)
+			report.Row(r.table, s.Name, "paced against rsync", "", "", "", "", "", verdict)
 		}
 	}
 	return r.draw(s.Name, s.plot(rows))

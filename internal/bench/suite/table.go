@@ -2,33 +2,19 @@ package suite
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
-	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/internal/bench/report"
 )
-
-func printHeader(w io.Writer, titles ...string) {
-	printRow(w, titles...)
-	fmt.Fprintln(w, strings.Repeat("|---", len(titles))+"|")
-}
-
-func printRow(w io.Writer, cells ...string) {
-	line := "|"
-	for _, cell := range cells {
-		line += " " + strings.ReplaceAll(cli.Printable(cell), "|", `\|`) + " |"
-	}
-	fmt.Fprintln(w, line)
-}
 
 func (s scenario) cells(r row) []string {
 	var added, lost, use, goodput string
 	if s.Stream > 0 {
-		lost = percent(r.lost)
+		lost = report.Percent(r.lost)
 	}
 	if r.kind != alone {
-		if use, goodput = percent(r.use), kilobytes(r.goodput); s.Stream > 0 && r.lost < 1 {
+		if use, goodput = report.Percent(r.use), kilobytes(r.goodput); s.Stream > 0 && r.lost < 1 {
 			added = ms(r.added)
 		}
 	}
@@ -45,7 +31,7 @@ func (s scenario) notes(r row) (notes []string) {
 		}
 		return notes
 	case s.StreamAt > 0 && r.calm != never:
-		add("calm %s after the request, %s after the first frame", seconds(r.calm), seconds(max(r.calm-r.firstFrame, 0)))
+		add("calm %s after the request, %s after the first frame", report.Seconds(r.calm), report.Seconds(max(r.calm-r.firstFrame, 0)))
 	case s.StreamAt > 0:
 		add("calm never; first frame %s", after(r.firstFrame))
 	case s.Name == "step":
@@ -66,10 +52,8 @@ func (s scenario) notes(r row) (notes []string) {
 func ms(d time.Duration) string {
 	return fmt.Sprintf("%d ms", d.Round(time.Millisecond).Milliseconds())
 }
-func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
-func percent(share float64) string   { return fmt.Sprintf("%.1f%%", 100*share) }
-func kilobytes(rate float64) string  { return fmt.Sprintf("%.0f KB/s", rate/1000) }
-func bits(rate float64) string       { return fmt.Sprintf("%.0f kbit/s", rate*8/1000) }
+func kilobytes(rate float64) string { return fmt.Sprintf("%.0f KB/s", rate/1000) }
+func bits(rate float64) string      { return fmt.Sprintf("%.0f kbit/s", rate*8/1000) }
 
 func lateness(p99, worst time.Duration) string {
 	return fmt.Sprintf("%.1f, %.1f ms", 1000*p99.Seconds(), 1000*worst.Seconds())
@@ -79,5 +63,5 @@ func after(d time.Duration) string {
 	if d == never {
 		return "never"
 	}
-	return "after " + seconds(d)
+	return "after " + report.Seconds(d)
 }

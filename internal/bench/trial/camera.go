@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fieldcast/fieldcast/internal/bench/testbed"
 	"github.com/fieldcast/fieldcast/internal/linkmodel"
 	"github.com/fieldcast/fieldcast/internal/rtcpeer"
 )
@@ -50,7 +51,7 @@ func (c *camera) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		frame, wait := c.next()
 		if wait > 0 {
-			_ = sleepUntil(ctx, time.Now().Add(wait))
+			_ = testbed.SleepUntil(ctx, time.Now().Add(wait))
 			continue
 		}
 		select {

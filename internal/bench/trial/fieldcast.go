@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/bench/lab"
+	"github.com/fieldcast/fieldcast/internal/bench/testbed"
 	"github.com/fieldcast/fieldcast/internal/rig"
 )
 
@@ -24,21 +25,21 @@ type Fieldcast []string
 func (f Fieldcast) start(ctx context.Context, b *bed, _ bool) (stage, error) {
 	s := stage{
 		whip: "http://" + agentAddress + "/whip/" + liveName, whep: "http://" + neighborAddress + "/_/whep/" + site + "/" + liveName,
-		stores: []string{b.path("home", "pieces"), b.path("home", "incoming")}, flush: 2 * time.Second,
+		stores: []string{b.Path("home", "pieces"), b.Path("home", "incoming")}, flush: 2 * time.Second,
 	}
-	_, err := b.serve(ctx, b.Server, homeAddress, b.Home, "serve", "--data", b.path("home"),
-		"--listen", homeAddress, "--tls-listen", lab.ServerIP+":"+strconv.Itoa(uploadPort))
+	home, err := b.Serve(ctx, b.Server, homeAddress, b.Home, "serve", "--data", b.Path("home"),
+		"--listen", homeAddress, "--tls-listen", lab.ServerIP+":"+strconv.Itoa(testbed.UploadPort))
 	if err != nil {
 		return s, err
 	}
-	if _, err := b.servers[0].Listening(); err != nil {
+	if _, err := home.Listening(); err != nil {
 		return s, err
 	}
 	invite, err := b.invite(ctx, "north", "neighbor")
 	if err != nil {
 		return s, err
 	}
-	_, err = b.serve(ctx, b.Server, neighborAddress, b.Neighbor, "serve", "--data", b.path("neighbor"), "--join", invite,
+	_, err = b.Serve(ctx, b.Server, neighborAddress, b.Neighbor, "serve", "--data", b.Path("neighbor"), "--join", invite,
 		"--listen", neighborAddress, "--tls-listen", lab.ServerIP+":8444", "--rtc-listen", lab.ServerIP+":8189")
 	if err != nil {
 		return s, err
@@ -46,30 +47,30 @@ func (f Fieldcast) start(ctx context.Context, b *bed, _ bool) (stage, error) {
 	if invite, err = b.invite(ctx, site, "site"); err != nil {
 		return s, err
 	}
-	args := []string{"publish", b.path("folder"), "--state", b.path("agent"), "--join", invite, "--listen", agentAddress}
-	if b.logged, err = b.serve(ctx, b.Field, agentAddress, b.Agent, append(args, f...)...); err != nil {
+	args := []string{"publish", b.Path("folder"), "--state", b.Path("agent"), "--join", invite, "--listen", agentAddress}
+	if b.logged, err = b.Serve(ctx, b.Field, agentAddress, b.Agent, append(args, f...)...); err != nil {
 		return s, err
 	}
 	s.agent = b.logged
-	return s, b.await(ctx, "the agent to be online", func() bool { return len(s.agent.Events("online")) > 0 })
+	return s, b.Await(ctx, "the agent to be online", func() bool { return len(s.agent.Events("online")) > 0 })
 }
 
 func (b *bed) invite(ctx context.Context, name, role string) (string, error) {
-	line, err := b.Server.Run(ctx, b.Home, "invite", name, "--role", role, "--data", b.path("home"))
+	line, err := b.Server.Run(ctx, b.Home, "invite", name, "--role", role, "--data", b.Path("home"))
 	return strings.TrimSpace(line), err
 }
 
 func (Fieldcast) upload(ctx context.Context, b *bed) error {
-	files, err := os.ReadDir(b.path("new"))
+	files, err := os.ReadDir(b.Path("new"))
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
-		if err := os.Rename(b.path("new", file.Name()), b.path("folder", file.Name())); err != nil {
+		if err := os.Rename(b.Path("new", file.Name()), b.Path("folder", file.Name())); err != nil {
 			return err
 		}
 	}
-	return b.await(ctx, "the agent to start an upload", func() bool { return len(b.logged.Events("start")) > 0 })
+	return b.Await(ctx, "the agent to start an upload", func() bool { return len(b.logged.Events("start")) > 0 })
 }
 
 // Connections are the counts that the agent's governor chose.

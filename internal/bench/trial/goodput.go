@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"path/filepath"
 	"time"
+
+	"github.com/fieldcast/fieldcast/internal/bench/testbed"
 )
 
 // kept returns the share of the acknowledged bytes that the server holds as the
@@ -18,7 +20,7 @@ func (b *bed) kept(ctx context.Context, s stage) (share float64) {
 		if waited := time.Since(began); waited > s.flush || waited > time.Second && size != first {
 			break
 		}
-		_ = sleepUntil(ctx, time.Now().Add(20*time.Millisecond))
+		_ = testbed.SleepUntil(ctx, time.Now().Add(20*time.Millisecond))
 	}
 	return share
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/fieldcast/fieldcast/internal/bench/testbed"
 	"github.com/fieldcast/fieldcast/internal/linkmodel"
 )
 
@@ -55,10 +56,10 @@ func Paper(ctx context.Context, setup Setup, system Fieldcast) (u Update, err er
 		defer stop(nil)
 		workers.Go(func() { stop(b.writeFeed(ctx)) })
 		workers.Go(func() { stop(b.readFeed(ctx, &read)) })
-		if err := b.await(ctx, "the feed's first line", func() bool { return read.Load() > 0 }); err != nil {
+		if err := b.Await(ctx, "the feed's first line", func() bool { return read.Load() > 0 }); err != nil {
 			return err
 		}
-		if err := sleepUntil(ctx, time.Now().Add(paperLead)); err != nil {
+		if err := testbed.SleepUntil(ctx, time.Now().Add(paperLead)); err != nil {
 			return err
 		}
 		if err := system.upload(ctx, b); err != nil {
@@ -76,7 +77,7 @@ func (b *bed) followUpdate(ctx context.Context, read *counter) (Update, error) {
 		if u.Took += linkmodel.Tick; u.Took > paperLimit {
 			return u, fmt.Errorf("the files had not arrived after %s", paperLimit)
 		}
-		if err := sleepUntil(ctx, start.Add(u.Took)); err != nil {
+		if err := testbed.SleepUntil(ctx, start.Add(u.Took)); err != nil {
 			return u, err
 		}
 		counts = append(counts, read.Load())
@@ -99,7 +100,7 @@ func (b *bed) writeFeed(ctx context.Context) error {
 	go func() {
 		var err error
 		for next := time.Now(); err == nil; next = next.Add(period) {
-			if err = sleepUntil(ctx, next); err == nil {
+			if err = testbed.SleepUntil(ctx, next); err == nil {
 				_, err = input.Write(noiseLines(random, int(1.2*paperLink*period.Seconds())))
 			}
 		}
@@ -145,7 +146,7 @@ func (b *bed) readFeed(ctx context.Context, to io.Writer) error {
 			return fmt.Errorf("the feed ended after %d bytes: %w", size, cmp.Or(err, io.EOF))
 		}
 		response.Body.Close() // The neighbor has not heard of the feed yet.
-		if err := sleepUntil(ctx, time.Now().Add(50*time.Millisecond)); err != nil {
+		if err := testbed.SleepUntil(ctx, time.Now().Add(50*time.Millisecond)); err != nil {
 			return err
 		}
 	}

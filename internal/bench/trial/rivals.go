@@ -22,20 +22,6 @@ paths:
   ` + liveName + `:
 `
 
-// The timeout ends a receiver that has outlived a benchmark that was killed.
-const rsyncConfig = `address = ` + lab.ServerIP + `
-port = %d
-use chroot = no
-reverse lookup = no
-uid = 0
-gid = 0
-timeout = 120
-log file = /dev/null
-[files]
-path = %s
-read only = no
-`
-
 // Rivals is MediaMTX on the server for the stream, and rsync to a daemon there,
 // without compression, for the file.
 type Rivals struct {
@@ -46,30 +32,24 @@ type Rivals struct {
 func (Rivals) start(ctx context.Context, b *bed, stream bool) (stage, error) {
 	path := "http://" + mediaMTXAddress + "/" + liveName
 	// rsync writes 256 KiB at a time.
-	s := stage{whip: path + "/whip", whep: path + "/whep", stores: []string{b.path("received")}, flush: 30 * time.Second}
+	s := stage{whip: path + "/whip", whep: path + "/whep", stores: []string{b.Path("received")}, flush: 30 * time.Second}
 	if !stream {
 		return s, nil
 	}
-	config := b.path("mediamtx.yml")
+	config := b.Path("mediamtx.yml")
 	err := os.WriteFile(config, []byte(mediaMTXConfig), 0o600)
 	if err == nil {
-		b.logged, err = b.serve(ctx, b.Server, mediaMTXAddress, b.MediaMTX, config)
+		b.logged, err = b.Serve(ctx, b.Server, mediaMTXAddress, b.MediaMTX, config)
 	}
 	return s, err
 }
 
 func (r Rivals) upload(ctx context.Context, b *bed) error {
-	config, address := b.path("rsyncd.conf"), fmt.Sprint(lab.ServerIP, ":", uploadPort)
-	if err := os.Mkdir(b.path("received"), 0o700); err != nil {
-		return err
-	}
-	if err := os.WriteFile(config, fmt.Appendf(nil, rsyncConfig, uploadPort, b.path("received")), 0o600); err != nil {
-		return err
-	}
-	if _, err := b.serve(ctx, b.Server, address, b.Rsync, "--daemon", "--no-detach", "--config", config); err != nil {
+	url, err := b.ServeRsync(ctx, b.Rsync)
+	if err != nil {
 		return err
 	}
 	// It may finish its file after the run's end, so it is not among the servers.
-	_, err := b.Field.Spawn(b.Rsync, "--recursive", "--whole-file", fmt.Sprint("--bwlimit=", r.Limit), b.path("new")+"/", "rsync://"+address+"/files/")
+	_, err = b.Field.Spawn(b.Rsync, "--recursive", "--whole-file", fmt.Sprint("--bwlimit=", r.Limit), b.Path("new")+"/", url)
 	return err
 }

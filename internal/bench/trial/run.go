@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/bench/lab"
+	"github.com/fieldcast/fieldcast/internal/bench/testbed"
 	"github.com/fieldcast/fieldcast/internal/linkmodel"
 	"github.com/fieldcast/fieldcast/internal/rig"
 )
@@ -83,14 +84,14 @@ func (p *play) run(ctx context.Context, system System, upload bool) (r Result, e
 	goLive := func(at time.Time) {
 		workers.Go(func() { p.camera.run(ctx) })
 		workers.Go(func() {
-			if sleepUntil(ctx, at) == nil {
+			if testbed.SleepUntil(ctx, at) == nil {
 				stop(p.stream(ctx, p.stage, p.camera))
 			}
 		})
 	}
 	if s.Stream > 0 && s.StreamAt == 0 {
 		goLive(time.Now())
-		if err := p.await(ctx, "the first frame", func() bool { return p.camera.seen(0) }); err != nil {
+		if err := p.Await(ctx, "the first frame", func() bool { return p.camera.seen(0) }); err != nil {
 			return r, err
 		}
 	}
@@ -115,7 +116,7 @@ func (p *play) run(ctx context.Context, system System, upload bool) (r Result, e
 	scale(r.Uploaded, r.Kept)
 	// A lost packet may be asked for again, more than once.
 	for s.Stream > 0 && ctx.Err() == nil && !p.camera.seen(s.Length+time.Second+2*s.Link.RoundTrip) && time.Since(start) < s.Length+overtime {
-		_ = sleepUntil(ctx, time.Now().Add(linkmodel.Tick))
+		_ = testbed.SleepUntil(ctx, time.Now().Add(linkmodel.Tick))
 	}
 	r.Frames = p.camera.record(s)
 	return r, context.Cause(ctx)
@@ -127,7 +128,7 @@ func (p *play) sample(ctx context.Context, start time.Time) (r Result, err error
 	var counts, warm lab.Counts
 	var warmCPU time.Duration
 	for t := time.Duration(0); t <= s.Length; t += linkmodel.Tick {
-		if err := sleepUntil(ctx, start.Add(t)); err != nil {
+		if err := testbed.SleepUntil(ctx, start.Add(t)); err != nil {
 			return r, err
 		}
 		counts = p.Counts()

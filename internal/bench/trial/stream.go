@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fieldcast/fieldcast/internal/bench/testbed"
 	"github.com/fieldcast/fieldcast/internal/rtcpeer"
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -34,7 +35,7 @@ func (b *bed) stream(ctx context.Context, s stage, c *camera) error {
 			return nil
 		}
 		// A server refuses viewers until it has heard of the stream.
-		if _, refused := errors.AsType[*rtcpeer.Refusal](err); !refused || sleepUntil(ctx, time.Now().Add(50*time.Millisecond)) != nil {
+		if _, refused := errors.AsType[*rtcpeer.Refusal](err); !refused || testbed.SleepUntil(ctx, time.Now().Add(50*time.Millisecond)) != nil {
 			return fmt.Errorf("cannot watch the stream: %w", err)
 		}
 	}

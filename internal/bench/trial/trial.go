@@ -16,27 +16,23 @@
 package trial
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"time"
 
-	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/internal/bench/lab"
+	"github.com/fieldcast/fieldcast/internal/bench/testbed"
 	"github.com/fieldcast/fieldcast/internal/linkmodel"
 	"github.com/fieldcast/fieldcast/internal/rig"
 )
 
-// uploadPort is where home or rsync takes files.
-const uploadPort = 8443
-
 // Tools are the paths of the programs.
-type Tools struct{ Home, Neighbor, Agent, MediaMTX, Rsync string }
+type Tools struct {
+	testbed.Programs
+	MediaMTX, Rsync string
+}
 
 // Setup is what any trial needs.
 type Setup struct {
@@ -48,94 +44,33 @@ type Setup struct {
 	Log string
 }
 
-// bed is a lab and a directory, for one trial.
+// bed is where one trial runs.
 type bed struct {
 	Setup
-	*lab.Lab
-	dir string
-	// servers must run to the end; the log of logged is kept.
-	servers []*rig.Process
-	logged  *rig.Process
+	*testbed.Bed
+	// The log of logged is kept.
+	logged *rig.Process
 }
 
 // inBed calls run with a new bed, whose link is the prelude, and removes it after.
-func inBed(ctx context.Context, setup Setup, prelude linkmodel.Config, run func(*bed) error) (err error) {
-	b := &bed{Setup: setup}
-	if b.dir, err = os.MkdirTemp("", "fieldcast-trial-"); err != nil {
+func inBed(ctx context.Context, setup Setup, prelude linkmodel.Config, run func(*bed) error) error {
+	return testbed.With(ctx, lab.Config{Link: prelude, Congestion: setup.Congestion, UploadPort: testbed.UploadPort}, func(shared *testbed.Bed) error {
+		b := &bed{Setup: setup, Bed: shared}
+		err := run(b)
+		if b.logged != nil {
+			err = errors.Join(err, os.WriteFile(b.Log, []byte(b.logged.Stdout()+b.logged.Stderr()), 0o644))
+		}
 		return err
-	}
-	defer os.RemoveAll(b.dir)
-	if b.Lab, err = lab.New(ctx, lab.Config{Link: prelude, Congestion: setup.Congestion, UploadPort: uploadPort}); err != nil {
-		return err
-	}
-	defer b.Close()
-	if err = errors.Join(os.Mkdir(b.path("folder"), 0o700), os.Mkdir(b.path("new"), 0o700)); err == nil {
-		err = run(b)
-	}
-	if err == nil {
-		err = b.check()
-	}
-	if b.logged != nil {
-		err = errors.Join(err, os.WriteFile(b.Log, []byte(b.logged.Stdout()+b.logged.Stderr()), 0o644))
-	}
-	return err
-}
-
-func (b *bed) path(names ...string) string { return filepath.Join(b.dir, filepath.Join(names...)) }
-
-// serve starts a program that must run to the end and, given an address, waits
-// until it listens there.
-func (b *bed) serve(ctx context.Context, host *lab.Host, address, binary string, args ...string) (*rig.Process, error) {
-	p, err := host.Spawn(binary, args...)
-	if err != nil {
-		return nil, err
-	}
-	b.servers = append(b.servers, p)
-	if address == "" {
-		return p, nil
-	}
-	return p, b.await(ctx, filepath.Base(binary)+" to listen", func() bool {
-		conn, err := host.Dial(ctx, "tcp", address)
-		return err == nil && conn.Close() == nil
 	})
-}
-
-func (b *bed) check() error {
-	for _, p := range b.servers {
-		if !p.Running() {
-			log := p.Stdout() + p.Stderr()
-			return fmt.Errorf("%.60s exited with %d: %s", p, p.ExitCode(), log[max(len(log)-300, 0):])
-		}
-	}
-	return nil
-}
-
-// await polls until done holds.
-func (b *bed) await(ctx context.Context, what string, done func() bool) error {
-	for deadline := time.Now().Add(rig.Patience); !done(); backoff.Sleep(ctx, 10*time.Millisecond) {
-		if err := cmp.Or(context.Cause(ctx), b.check()); err != nil {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("waited %s in vain for %s", rig.Patience, what)
-		}
-	}
-	return nil
 }
 
 // makeFile writes random bytes beside the folder, and syncs them so that the disk
 // is quiet during the run.
 func (b *bed) makeFile(name string, size int64) error {
-	file, err := os.Create(b.path("new", name))
+	file, err := os.Create(b.Path("new", name))
 	if err != nil {
 		return err
 	}
 	_, err = io.CopyN(file, rand.Reader, size)
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-// sleepUntil returns early, with the cause, if ctx ends.
-func sleepUntil(ctx context.Context, t time.Time) error {
-	backoff.Sleep(ctx, time.Until(t))
-	return context.Cause(ctx)
 }

@@ -1,4 +1,5 @@
-package suite
+// Package pool shares a computer among a benchmark's trials.
+package pool
 
 import (
 	"cmp"
@@ -8,9 +9,9 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// pool runs a few jobs at once, and starts them in the order in which one
+// Pool runs a few jobs at once, and starts them in the order in which one
 // goroutine gave them.
-type pool struct {
+type Pool struct {
 	size  int64
 	slots *semaphore.Weighted
 	// started is closed once the latest job has its slots.
@@ -18,19 +19,21 @@ type pool struct {
 	jobs    sync.WaitGroup
 }
 
-func newPool(size int) *pool {
-	p := &pool{size: int64(size), slots: semaphore.NewWeighted(int64(size)), started: make(chan struct{})}
+// New returns a pool that runs size jobs at once.
+func New(size int) *Pool {
+	p := &Pool{size: int64(size), slots: semaphore.NewWeighted(int64(size)), started: make(chan struct{})}
 	close(p.started)
 	return p
 }
 
-func (p *pool) wait() { p.jobs.Wait() }
+// Wait returns once every job has ended.
+func (p *Pool) Wait() { p.jobs.Wait() }
 
-// pending waits for the results of a row's runs.
-type pending[T any] func() ([]T, error)
+// Pending waits for the results of a row's runs.
+type Pending[T any] func() ([]T, error)
 
-// submit queues runs of a job, counted from 1. An exclusive job runs with no other.
-func submit[T any](ctx context.Context, p *pool, runs int, exclusive bool, job func(run int) (T, error)) pending[T] {
+// Submit queues runs of a job, counted from 1. An exclusive job runs with no other.
+func Submit[T any](ctx context.Context, p *Pool, runs int, exclusive bool, job func(run int) (T, error)) Pending[T] {
 	results, failures, slots := make([]T, runs), make([]error, runs), int64(1)
 	if exclusive {
 		slots = p.size

@@ -14,6 +14,7 @@ import (
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/internal/member"
 	"github.com/fieldcast/fieldcast/internal/network"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
@@ -68,7 +69,8 @@ func (c *joinCommand) Run(ctx context.Context) error {
 
 type statusCommand struct {
 	common
-	JSON bool `help:"Print JSON."`
+	JSON  bool `help:"Print JSON."`
+	Queue bool `help:"Also list the next files, with the reason and the expected arrival of each."`
 }
 
 func (c *statusCommand) Run(ctx context.Context) error {
@@ -77,7 +79,10 @@ func (c *statusCommand) Run(ctx context.Context) error {
 		return err
 	}
 	if !c.JSON {
-		return s.Print(os.Stdout)
+		if err := s.Print(os.Stdout); err != nil || !c.Queue {
+			return err
+		}
+		return s.PrintQueue(os.Stdout)
 	}
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
@@ -101,5 +106,9 @@ func (c *statusCommand) status(ctx context.Context) (s status.Status, err error)
 		return s, err
 	}
 	defer st.Close()
-	return status.Stored(m, st)
+	ledger, err := budget.Open(st)
+	if err != nil {
+		return s, err
+	}
+	return status.Stored(m, st, ledger)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/mobile-agent/agent"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/governor"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/host"
 )
@@ -25,6 +27,9 @@ type publishCommand struct {
 	Governor         string        `default:"paced" enum:"paced,connections,off" help:"How uploads make room for live: ${enum}."`
 	LiveRate         cli.Rate      `placeholder:"RATE" help:"Throughput that live requires, such as 250KB/s; by default, what its sources produce."`
 	MaxRate          cli.Rate      `placeholder:"RATE" help:"Cap on uploads, such as 100KB/s, whether or not anything is live."`
+	Budget           string        `placeholder:"AMOUNT" help:"Most bytes both ways, live included, such as 500MB/day or 5GB/month."`
+	LiveShare        string        `placeholder:"PERCENT" help:"Most of the budget that live may use; by default, 50%."`
+	PullLimit        string        `placeholder:"AMOUNT" help:"Most that readers can have sent on demand, or none; by default, 1GB/day."`
 	MaxConnections   int           `placeholder:"N" help:"Most connections for uploads; by default, what home allows."`
 	Connections      int           `placeholder:"N" help:"Fix the number of connections for uploads."`
 	ConfirmDeletions bool          `help:"Let the deletions that are held, or found at the start, go ahead."`
@@ -32,7 +37,8 @@ type publishCommand struct {
 
 func (c *publishCommand) Validate() error {
 	options := host.Options{Once: c.Once, Timeout: c.Timeout, Governor: governor.Settings{Fixed: c.Connections, Max: c.MaxConnections, MaxRate: int64(c.MaxRate)}}
-	return options.Complete()
+	_, err := budget.Parse(c.Budget, c.LiveShare, c.PullLimit)
+	return cmp.Or(err, options.Complete())
 }
 
 func (c *publishCommand) Run(ctx context.Context, log *slog.Logger) error {
@@ -41,7 +47,7 @@ func (c *publishCommand) Run(ctx context.Context, log *slog.Logger) error {
 	}
 	return agent.Run(ctx, agent.Config{State: c.State, Join: c.Join, Folder: c.Folder, Listen: c.Listen,
 		Mode: c.Mode, Order: c.Order, Governor: c.Governor, LiveRate: int64(c.LiveRate), MaxRate: int64(c.MaxRate),
-		MaxConnections: c.MaxConnections, Connections: c.Connections,
+		Budget: c.Budget, LiveShare: c.LiveShare, PullLimit: c.PullLimit, MaxConnections: c.MaxConnections, Connections: c.Connections,
 		ConfirmDeletions: c.ConfirmDeletions, Once: c.Once, Timeout: c.Timeout, Log: log,
 		Ready: func(console, site string) {
 			if fmt.Printf("Site     %s\n", cli.Printable(site)); !c.Once {

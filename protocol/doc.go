@@ -13,6 +13,8 @@ const (
 	ControlRoute = "/_/peer/control"
 	// DataRoute, followed by a transfer number, takes a body of pieces.
 	DataRoute = "/_/peer/data/"
+	// PreviewRoute, followed by a version, takes a small JPEG that stands in for it.
+	PreviewRoute = "/_/peer/preview/"
 )
 
 // PeerALPN is offered in the TLS handshake, beside "http/1.1", to be shown the

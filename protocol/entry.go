@@ -13,7 +13,13 @@ type Entry struct {
 	Digest  Digest  `json:"digest,omitzero"`
 	Private bool    `json:"private,omitzero"`
 	Deleted bool    `json:"deleted,omitzero"`
+	// OnDemand says that the file is sent only when a reader asks. It is a hint, and
+	// is not signed.
+	OnDemand bool `json:"on_demand,omitzero"`
 }
+
+// Content names the bytes of e.
+func (e Entry) Content() Content { return Content{e.Digest, e.Size} }
 
 // Proof lets one Entry be verified without the others of its ANNOUNCE.
 //

@@ -13,8 +13,14 @@ const (
 	MaxFileBytes = 1 << 40
 	// MaxPieceBytes bounds a piece.
 	MaxPieceBytes = 4 << 20
-	// MaxBodyBytes bounds the body of a data request.
+	// MaxBodyBytes bounds the body of a data request, compressed or not.
 	MaxBodyBytes = 64 << 20
+	// MaxWindowBytes bounds the window of a body that is compressed with zstd.
+	MaxWindowBytes = 4 << 20
+	// MaxRuns bounds the runs of all the copies in a START.
+	MaxRuns = 2048
+	// MaxPreviewBytes bounds a preview.
+	MaxPreviewBytes = 128 << 10
 	// MaxNumber bounds epochs and counters, so that any JSON parser keeps them exact.
 	MaxNumber = 1<<53 - 1
 )

@@ -12,7 +12,7 @@ type Message interface{ verb() string }
 
 var messageTypes = indexByVerb(
 	&Challenge{}, &Hello{}, &Welcome{}, &Ping{}, &Pong{}, &Error{},
-	&Announce{}, &Stats{}, &Want{}, &Start{}, &Suspend{}, &Restart{}, &End{}, &Offset{},
+	&Announce{}, &Stats{}, &Want{}, &Check{}, &Start{}, &Suspend{}, &Restart{}, &End{}, &Offset{},
 	&Neighbors{}, &Present{}, &Live{}, &Audience{}, &Lines{}, &Receipt{}, &Probe{}, &Echo{}, &Signal{}, &Answer{},
 )
 

@@ -12,15 +12,21 @@ import (
 type PieceHeader struct {
 	Version Version
 	Range   Range
+	// Whole says that the piece is all of the file. No digest follows, since it was announced.
+	Whole bool
 }
 
-// framePiece is the only kind of frame in this revision.
-const framePiece = 1
+// The kinds of frame.
+const framePiece, frameWhole = 1, 2
 
 // Append adds the wire form of h to b: the kind of frame, then epoch, counter,
 // start and length as unsigned varints.
 func (h PieceHeader) Append(b []byte) []byte {
-	b = append(b, framePiece)
+	kind := byte(framePiece)
+	if h.Whole {
+		kind = frameWhole
+	}
+	b = append(b, kind)
 	for _, n := range []int64{int64(h.Version.Epoch), h.Version.Counter, h.Range.Start, h.Range.Length} {
 		b = binary.AppendUvarint(b, uint64(n))
 	}
@@ -33,7 +39,7 @@ func ReadPieceHeader(r io.ByteReader) (PieceHeader, error) {
 	if err != nil {
 		return PieceHeader{}, err
 	}
-	if kind != framePiece {
+	if kind != framePiece && kind != frameWhole {
 		return PieceHeader{}, Errorf(CodeBadMessage, "unknown kind of frame: %d", kind)
 	}
 	var fields [4]int64
@@ -49,7 +55,7 @@ func ReadPieceHeader(r io.ByteReader) (PieceHeader, error) {
 		}
 		fields[i] = int64(n)
 	}
-	h := PieceHeader{Version{Epoch(fields[0]), fields[1]}, Range{fields[2], fields[3]}}
+	h := PieceHeader{Version{Epoch(fields[0]), fields[1]}, Range{fields[2], fields[3]}, kind == frameWhole}
 	if h.Range.Length == 0 || h.Range.Length > MaxPieceBytes {
 		return PieceHeader{}, Errorf(CodeTooLarge, "a piece holds 1 to %d bytes", MaxPieceBytes)
 	}

@@ -8,6 +8,8 @@ type Announce struct {
 	// More says that the agent has yet to tell all it knows, or to finish its
 	// first scan. Home calls nothing current before an Announce without it.
 	More bool `json:"more,omitzero"`
+	// Pull says that every file is sent only on demand.
+	Pull bool `json:"pull,omitzero"`
 }
 
 // Stats is all that home tells an agent unasked. A session's first Stats, up to
@@ -34,6 +36,23 @@ type Resource struct {
 	Updates  float64 `json:"updates"`
 	// Stored is how many bytes of this version home holds.
 	Stored int64 `json:"stored,omitzero"`
+	// Served is the path's content that readers get, and Partial one that home holds
+	// in part and has not verified. A Copy may draw on either.
+	Served  Content `json:"served,omitzero"`
+	Partial Content `json:"partial,omitzero"`
+	// Previewed says that home has a preview of this version.
+	Previewed bool `json:"previewed,omitzero"`
+}
+
+// Content names the bytes of a version.
+type Content struct {
+	Digest Digest `json:"digest"`
+	Size   int64  `json:"size"`
+}
+
+// Check asks the agent to look whether these paths have changed.
+type Check struct {
+	Paths []Path `json:"paths"`
 }
 
 // Want says that a reader asked for a path whose latest version home lacks.
@@ -51,6 +70,21 @@ type Transfer int64
 type Start struct {
 	Transfer Transfer  `json:"transfer"`
 	Versions []Version `json:"versions"`
+	Copies   []Copy    `json:"copies,omitempty"`
+}
+
+// Copy says that parts of a version are the same as parts of another content of the
+// site. Home takes what it holds of them, and the rest is lacking as ever.
+type Copy struct {
+	Version Version `json:"version"`
+	Base    Content `json:"base"`
+	Runs    []Run   `json:"runs"`
+}
+
+// Run is a range of a version whose bytes stand in the base at From.
+type Run struct {
+	Range
+	From int64 `json:"from"`
 }
 
 // Restart is Start for versions of which a part was sent before.
@@ -63,13 +97,21 @@ type Suspend struct {
 
 // End says that all of a transfer was sent. Home checks the digests, switches
 // readers to the new versions and answers with Offset.
-type End Start
+type End struct {
+	Transfer Transfer  `json:"transfer"`
+	Versions []Version `json:"versions"`
+	// Requests is how many data requests the transfer has made. Home waits for them,
+	// so that END need not wait for their answers.
+	Requests int `json:"requests,omitzero"`
+}
 
 // Offset says how much of a transfer home holds.
 type Offset struct {
 	Transfer Transfer `json:"transfer"`
-	// Received counts the body bytes read for this transfer, durable or not.
+	// Received counts the body bytes read for this transfer, durable or not, and
+	// Decoded what they came to once decompressed.
 	Received int64        `json:"received,omitzero"`
+	Decoded  int64        `json:"decoded,omitzero"`
 	Files    []FileOffset `json:"files,omitempty"`
 }
 
@@ -112,6 +154,7 @@ func (r Range) End() int64 { return r.Start + r.Length }
 func (*Announce) verb() string { return "ANNOUNCE" }
 func (*Stats) verb() string    { return "STATS" }
 func (*Want) verb() string     { return "WANT" }
+func (*Check) verb() string    { return "CHECK" }
 func (*Start) verb() string    { return "START" }
 func (*Restart) verb() string  { return "RESTART" }
 func (*Suspend) verb() string  { return "SUSPEND" }

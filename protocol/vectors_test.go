@@ -116,7 +116,7 @@ func TestWireFormOfAnInvite(t *testing.T) {
 }
 
 func TestWireFormOfAPieceHeader(t *testing.T) {
-	got := PieceHeader{Version{epoch, 1}, Range{300, 65536}}.Append(nil)
+	got := PieceHeader{Version{epoch, 1}, Range{300, 65536}, false}.Append(nil)
 	if want := "01" + "aa808008" + "01" + "ac02" + "808004"; hex.EncodeToString(got) != want {
 		t.Errorf("got %x, want %s", got, want)
 	}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/home-server/internal/blob"
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
+	"github.com/fieldcast/fieldcast/home-server/internal/collector"
 	"github.com/fieldcast/fieldcast/home-server/internal/directory"
 	"github.com/fieldcast/fieldcast/home-server/internal/ingest"
 	"github.com/fieldcast/fieldcast/home-server/internal/peers"
@@ -115,15 +116,25 @@ func run(ctx context.Context, config Config, cat *catalog.Catalog, plain, secure
 	router.Get(protocol.ControlRoute, peers.Gate{Catalog: cat, Ingest: agents, Directory: neighbors,
 		Addresses: addresses, Random: config.Random, Log: config.Log}.ServeHTTP)
 	router.Post(protocol.DataRoute+"{transfer}", agents.ServeData)
+	router.Post(protocol.PreviewRoute+"{version}", agents.ServePreview)
 	router.Get("/_/health", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	router.Handle("/_/assets/*", pages.Assets())
 	neighbors.Routes(router)
 	router.Get("/*", sites.ServeHTTP)
+	// Reads of files are nearly all requests, and need no routing.
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/") && !strings.HasPrefix(r.URL.Path, "/_/") {
+			sites.ServeHTTP(w, r)
+		} else {
+			router.ServeHTTP(w, r)
+		}
+	})
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return serve.HTTP(ctx, plain, router, config.Log) })
-	group.Go(func() error { return serve.HTTP(ctx, tls.NewListener(secure, tlsConfig), router, config.Log) })
+	group.Go(func() error { return serve.HTTP(ctx, plain, handler, config.Log) })
+	group.Go(func() error { return serve.HTTP(ctx, tls.NewListener(secure, tlsConfig), handler, config.Log) })
 	group.Go(func() error { saveReads(ctx, cat, config.Log); return nil })
+	group.Go(func() error { collector.Collector{Catalog: cat, Blobs: blobs, Log: config.Log}.Run(ctx); return nil })
 	config.Log.Info("listening", "http", plain.Addr(), "tls", secure.Addr(), "public_url", addresses.Public, "peer_url", peerURLs[0])
 	if config.Ready != nil {
 		config.Ready(addresses.Public, func(name protocol.Name, role protocol.Role) (protocol.Invite, error) {

@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	_ "modernc.org/sqlite" // The driver.
 )
 
 // readers bounds the connections that read at once.
@@ -57,13 +55,7 @@ func open(name string) (*DB, error) {
 	}
 	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(name), "/"),
 		RawQuery: "_pragma=busy_timeout(20000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate"}
-	db := &DB{}
-	if db.DB, err = sql.Open("sqlite", source.String()); err != nil {
-		return nil, err
-	}
-	if db.writer, err = sql.Open("sqlite", source.String()); err != nil {
-		return nil, errors.Join(err, db.DB.Close())
-	}
+	db := &DB{sql.OpenDB(connector(source.String())), sql.OpenDB(connector(source.String()))}
 	db.SetMaxOpenConns(readers)
 	db.SetMaxIdleConns(readers)
 	db.writer.SetMaxOpenConns(1)

@@ -19,6 +19,8 @@ type FS interface {
 	Open(name string) (io.ReadSeekCloser, error)
 	Rename(from, to string) error
 	RemoveAll(name string) error
+	// ReadDir lists a directory.
+	ReadDir(name string) ([]os.DirEntry, error)
 	// Mkdir makes one directory; it fails with fs.ErrExist if the name is taken.
 	Mkdir(name string) error
 	// SyncDir makes the names in a directory durable.
@@ -47,6 +49,9 @@ func (OS) Rename(from, to string) error { return os.Rename(from, to) }
 
 // RemoveAll implements FS.
 func (OS) RemoveAll(name string) error { return os.RemoveAll(name) }
+
+// ReadDir implements FS.
+func (OS) ReadDir(name string) ([]os.DirEntry, error) { return os.ReadDir(name) }
 
 // Mkdir implements FS.
 func (OS) Mkdir(name string) error { return os.Mkdir(name, 0o700) }

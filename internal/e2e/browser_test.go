@@ -35,7 +35,7 @@ func TestBrowserPlaysItsCameraFromTheConsole(t *testing.T) {
 	player := chromium.Open(watchURL, nobodyLive, "status of 404")
 	player.WaitText("#state", "Waiting")
 
-	console := chromium.Open(publisher.URL)
+	console := chromium.Open(publisher.URL, "/whip/camera/") // The hang-up may overtake the DELETE.
 	console.WaitText("#state", "Online")
 	console.Click("#start")
 	console.WaitText("#watch", watchURL)

@@ -2,11 +2,15 @@ package e2e
 
 import (
 	"fmt"
+	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fieldcast/fieldcast/internal/rig"
+	"github.com/fieldcast/fieldcast/mobile-agent/agent"
 )
 
 // expectArrivals waits for the files, and fails if it sees one served before
@@ -98,4 +102,61 @@ func TestEachOrder(t *testing.T) {
 			f.expectArrivals(files, want...)
 		})
 	}
+}
+
+func TestStatusShowsTheQueueWithReasonsAndArrivals(t *testing.T) {
+	inVirtualTime(t, func(f *virtualField) {
+		files := tree{"alert": noise("alert", 20*slowRate), "read": noise("read", 15*slowRate), "unread": noise("unread", 10*slowRate)}
+		f.slow()
+		f.write(".fieldcast.toml", []byte(`urgent = ["alert"]`))
+		f.write("news/old", []byte("old"))
+		f.write("other/old", []byte("older"))
+		for range 20 {
+			f.expect(time.Second*3, "news/old", []byte("old"), "current")
+		}
+		// A new file borrows from its folder.
+		paths := []string{"alert", "news/read", "other/unread"}
+		for _, path := range paths {
+			f.write(path, files[filepath.Base(path)])
+		}
+		time.Sleep(10 * time.Second)
+		began, queue := time.Now(), f.status().Queue
+		if len(queue) != len(paths) {
+			f.t.Fatalf("%+v", queue)
+		}
+		for i, reason := range []string{"urgent", "reads for each change", "not read yet"} {
+			q := queue[i]
+			if q.Path != paths[i] || !strings.Contains(q.Reason, reason) || q.Sending != (i == 0) {
+				f.t.Fatalf("%+v", queue)
+			}
+			f.await(20*time.Second, q.Path, files[filepath.Base(q.Path)])
+			if took := time.Since(began).Seconds(); math.Abs(took-float64(q.Seconds)) > took/4 {
+				f.t.Errorf("%s took %.0f s, and was to take %d", q.Path, took, q.Seconds)
+			}
+		}
+	}, func(c *agent.Config) { c.Connections = 1 })
+}
+
+func TestOldReadsCountForLess(t *testing.T) {
+	inVirtualTime(t, func(f *virtualField) {
+		read := func(path string, times int) {
+			for range times {
+				f.get(path)
+			}
+		}
+		f.write("then", []byte("1"))
+		f.write("now", []byte("2"))
+		time.Sleep(5 * time.Second)
+		read("then", 40)
+		f.stopAgent()
+		time.Sleep(3 * 24 * time.Hour)
+		read("now", 10)
+		f.slow()
+		f.save("then", noise("then", 10*slowRate))
+		f.save("now", noise("now", 10*slowRate))
+		f.startAgent()
+		if time.Sleep(5 * time.Second); f.status().Queue[0].Path != "now" {
+			f.t.Errorf("%+v", f.status().Queue)
+		}
+	}, func(c *agent.Config) { c.Connections = 1 })
 }

@@ -198,7 +198,7 @@ func TestReaderWaitsForAFileThatHomeAsksFor(t *testing.T) {
 	v := agent.announce("new.txt", data)
 	site.expectStatus(http.StatusServiceUnavailable, "new.txt")
 	agent.ask(rawStart(v), protocol.VerdictGo)
-	agent.expectPost(http.StatusNoContent, v, rawPiece(v, data, 0, int64(len(data))))
+	agent.expectPost(http.StatusNoContent, v, rawPiece(v, data, 0, 4), rawPiece(v, data, 4, int64(len(data))))
 	answer := make(chan rig.Response, 1)
 	go func() { answer <- site.get("new.txt") }()
 	rawExpect(agent, func(w *protocol.Want) bool { return w.Version == v && w.Missing })

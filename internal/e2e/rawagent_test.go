@@ -127,7 +127,9 @@ func rawStart(v protocol.Version) *protocol.Start {
 	return &protocol.Start{Transfer: protocol.Transfer(v.Counter), Versions: []protocol.Version{v}}
 }
 func rawRestart(v protocol.Version) *protocol.Restart { return (*protocol.Restart)(rawStart(v)) }
-func rawEnd(v protocol.Version) *protocol.End         { return (*protocol.End)(rawStart(v)) }
+func rawEnd(v protocol.Version) *protocol.End {
+	return &protocol.End{Transfer: protocol.Transfer(v.Counter), Versions: []protocol.Version{v}}
+}
 func rawSuspend(v protocol.Version) *protocol.Suspend {
 	return &protocol.Suspend{Transfer: protocol.Transfer(v.Counter)}
 }

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -97,4 +99,55 @@ func TestFreshnessSaysWhatHomeKnows(t *testing.T) {
 	expect("steady.txt", "unconfirmed") // The agent has yet to say that it has told all.
 	agent.send(&protocol.Announce{})
 	site.awaitFreshness("steady.txt", "current")
+}
+
+func TestTypesAreTheSameOnEveryHost(t *testing.T) {
+	t.Parallel()
+	agent, site := rawSite(t)
+	for path, want := range map[string]string{
+		"a.js": "text/javascript", "a.mjs": "text/javascript", "a.wasm": "application/wasm", "a.WEBM": "video/webm",
+		"a.m3u8": "application/vnd.apple.mpegurl", "a.geojson": "application/geo+json", "markup": "text/plain; charset=utf-8",
+	} {
+		agent.publish(path, []byte("<html><script>"+path))
+		if h := site.get(path).Header; h.Get("Content-Type") != want || h.Get("X-Content-Type-Options") != "nosniff" {
+			t.Errorf("%s: %v, want %s", path, h, want)
+		}
+	}
+}
+
+func TestTextIsServedCompressed(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	line := []byte("station north, 12 m/s\n")
+	// From memory, from disk, and compressed for each reader.
+	files := tree{"small.csv": bytes.Repeat(line, 100), "medium.csv": bytes.Repeat(line, 50_000), "large.csv": bytes.Repeat(line, 400_000)}
+	f.write(tree{"film.mp4": bytes.Repeat(line, 100), "noise.txt": noise("noise", 5000)})
+	f.seed(files)
+	for path, data := range files {
+		r := f.get(path, "Accept-Encoding", "br, gzip")
+		tag := r.Header.Get("ETag")
+		if r.Header.Get("Content-Encoding") != "gzip" || len(r.Body) > len(data)/5 || tag == etagOf(data) ||
+			!bytes.Equal(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(r.Body))))), data) {
+			t.Errorf("%s: %d bytes, %v", path, len(r.Body), r.Header)
+		}
+		for _, c := range []struct {
+			status int
+			body   []byte
+			header []string
+		}{
+			{304, nil, []string{"Accept-Encoding", "gzip", "If-None-Match", tag}},
+			{200, data, []string{"Accept-Encoding", "gzip;q=0", "If-None-Match", tag}},
+			{206, data[5:10], []string{"Accept-Encoding", "gzip", "Range", "bytes=5-9"}},
+			{200, data, []string{"Accept-Encoding", "gzip", "Range", "bytes=5-9", "If-Range", tag}},
+		} {
+			if r := f.get(path, c.header...); r.Status != c.status || !bytes.Equal(r.Body, c.body) || r.Header.Get("Vary") != "Accept-Encoding" {
+				t.Errorf("%s with %q: %d, %d bytes, %v", path, c.header, r.Status, len(r.Body), r.Header)
+			}
+		}
+	}
+	for _, path := range []string{"film.mp4", "noise.txt"} {
+		if h := f.get(path, "Accept-Encoding", "gzip").Header; h.Get("Content-Encoding") != "" {
+			t.Errorf("%s: %v", path, h)
+		}
+	}
 }

@@ -37,6 +37,13 @@ func Notice(w http.ResponseWriter, status int, title, text string) {
 	noticePage.write(w, status, map[string]any{"Title": title, "Text": text})
 }
 
+// Later is Notice with status 503, for a page that tries again by itself.
+func Later(w http.ResponseWriter, title, text string) {
+	const seconds = 5
+	w.Header().Set("Retry-After", strconv.Itoa(seconds))
+	noticePage.write(w, http.StatusServiceUnavailable, map[string]any{"Title": title, "Text": text, "Retry": seconds})
+}
+
 type page struct {
 	template *template.Template
 	policy   string

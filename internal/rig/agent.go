@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"testing"
+	"time"
 )
 
 // Agent is a state directory, on which it runs mobile-agent's commands.
@@ -62,6 +63,18 @@ type Status struct {
 		Limit  int `json:"limit"`
 		Active int `json:"active"`
 	} `json:"connections"`
+	Queue []struct {
+		Path, Reason   string
+		Sending        bool
+		Bytes, Seconds int64
+	}
+	Budget struct {
+		Resets      time.Time
+		Used, Limit int64
+		LiveUsed    int64 `json:"live_used"`
+		UrgentOnly  bool  `json:"urgent_only"`
+		Notices     []string
+	}
 	Live []struct {
 		Name     string `json:"name"`
 		Viewers  int    `json:"viewers"`

@@ -19,33 +19,6 @@ const (
 	stubborn = 3
 )
 
-// Job is a transfer as the dispatcher sees it: one large request or a batch of
-// small ones.
-type Job struct {
-	ID       protocol.Transfer
-	Requests []Request
-	// Resumed says that it continues what was suspended or cut.
-	Resumed bool
-	// Lanes is how many connections it may use. It is 0 once it is suspended or
-	// all sent, while the server's answer is awaited.
-	Lanes int
-	// Yields says that it sends nothing for now, and leaves the link to an urgent job.
-	Yields bool
-	// Received is how many of its bytes the server has read.
-	Received int64
-
-	began    time.Time
-	obsolete bool
-}
-
-func (j *Job) remaining() int64 {
-	var sum int64
-	for _, r := range j.Requests {
-		sum += r.Remaining()
-	}
-	return max(sum-j.Received, 0)
-}
-
 // Dispatcher keeps the most valuable requests running on the connections that it
 // is allowed. It is pure logic: events and the time go in, decisions come out.
 type Dispatcher struct {
@@ -59,6 +32,11 @@ type Dispatcher struct {
 	byPath  map[protocol.Path]*Job
 	lastID  protocol.Transfer
 	paused  time.Time
+	turns   turns
+	// UrgentOnly bars all other requests.
+	UrgentOnly bool
+	// Spare is how many connections may be open beyond the count, for express jobs.
+	Spare int
 }
 
 // NewDispatcher returns a dispatcher with an empty queue.
@@ -88,18 +66,22 @@ func (d *Dispatcher) Requests() []Request {
 func (d *Dispatcher) Put(r Request) {
 	e := d.entries[r.Path]
 	if e == nil {
-		e = &entry{Request: Request{Place: r.Version.Counter}, index: -1}
+		e = &entry{Request: Request{Place: r.Version.Counter}, index: -1, round: d.turns.round}
 		d.entries[r.Path] = e
 	}
 	d.queue.remove(e)
 	if e.Version != r.Version {
-		*e = entry{Request: e.Request, index: -1}
+		*e = entry{Request: e.Request, index: -1, round: e.round}
 		delete(d.resting, r.Path)
-		if !r.Appended {
+		if job := d.byPath[r.Path]; job != nil && len(job.Requests) > 1 {
+			job.hinders = true
+		} else if !r.Appended {
 			d.outdate(r.Path)
 		}
+	} else if e.Dormant {
+		e.round = d.turns.round
 	}
-	r.Place = e.Place
+	r.Place, r.Overdue = e.Place, e.Overdue
 	e.Request = r
 	d.enqueue(e)
 }
@@ -118,11 +100,12 @@ func (d *Dispatcher) Remove(path protocol.Path) {
 // soon ends by itself.
 func (d *Dispatcher) outdate(path protocol.Path) {
 	if job := d.byPath[path]; job != nil && len(job.Requests) == 1 {
-		job.obsolete = true
+		job.futile = true
 	}
 }
 
 func (d *Dispatcher) enqueue(e *entry) {
+	d.queue.remove(e)
 	if !e.Dormant && d.byPath[e.Path] == nil && d.resting[e.Path] == nil {
 		e.rank = d.priority.Rank(e.Request)
 		d.queue.add(e)
@@ -143,12 +126,18 @@ func (d *Dispatcher) Finish(now time.Time, job *Job, outcomes []Outcome) {
 	for _, o := range outcomes {
 		delete(d.byPath, o.Path)
 		e := d.entries[o.Path]
-		switch {
-		case e == nil:
+		if e == nil {
 			continue
+		}
+		if o.Verdict == protocol.VerdictHave || o.Stored > e.Stored || o.Err != nil {
+			e.round = d.turns.round
+			d.endTurn(e)
+		}
+		switch {
 		case e.Version != o.Version:
 			e.Place = e.Version.Counter
 		case o.Verdict == protocol.VerdictHave:
+			d.queue.remove(e)
 			delete(d.entries, o.Path)
 			continue
 		case o.Verdict == protocol.VerdictWait:
@@ -157,6 +146,8 @@ func (d *Dispatcher) Finish(now time.Time, job *Job, outcomes []Outcome) {
 			if o.Stored > e.Stored {
 				e.failures = 0
 			}
+			// The copies are made and counted in Stored, or they were wrong.
+			e.Copies, e.Reused = nil, 0
 			if e.Stored, e.resumed = o.Stored, true; o.Err != nil {
 				d.rest(now, e, o.Err)
 			}
@@ -174,6 +165,7 @@ func (d *Dispatcher) rest(now time.Time, e *entry, cause error) {
 	if len(d.resting) == 0 || e.retry.Before(d.wake) {
 		d.wake = e.retry
 	}
+	d.queue.remove(e)
 	d.resting[e.Path] = e
 }
 

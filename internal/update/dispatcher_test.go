@@ -17,13 +17,16 @@ const (
 	single = batch * 3 / 2
 )
 
-// byAccesses puts urgent requests first and then the most read. One that is read
-// twice as much pre-empts.
+// byAccesses puts urgent requests first, then one that has a turn, and then the most
+// read. One that is read twice as much pre-empts.
 type byAccesses struct{}
 
 func (byAccesses) Rank(r Request) Rank {
 	if r.Urgent {
-		return Rank{1, r.Accesses}
+		return Rank{2, r.Accesses}
+	}
+	if r.Overdue > 0 {
+		return Rank{1, 0}
 	}
 	return Rank{0, r.Accesses}
 }
@@ -122,7 +125,15 @@ func TestSmallFilesTravelTogether(t *testing.T) {
 	b.put("large", single, 1)
 	b.expect(4, "start alert")
 	b.stored("alert")
-	b.expect(4, "start a+b, start c, start large")
+	b.expect(4, "start a+b+c, start large")
+
+	b = newBench(t)
+	for i := range longBatch + 1 {
+		b.put(protocol.Path(fmt.Sprint(i)), batch, 1)
+	}
+	if start := b.Plan(b.now, 1, batch).Start; len(start[0].Requests) != longBatch {
+		t.Errorf("a batch of %d", len(start[0].Requests))
+	}
 
 	b = newBench(t)
 	for i := range protocol.MaxEntries + 1 {

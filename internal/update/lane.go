@@ -3,95 +3,157 @@ package update
 import (
 	"bufio"
 	"crypto/sha256"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
 const (
-	// frameOverhead is more than a frame's header and digest take.
-	frameOverhead = 128
-	// chunkBytes and HTTP's framing of them fill two TLS records.
-	chunkBytes = 32<<10 - 8
+	// frameOverhead is about what a frame's header and digest take.
+	frameOverhead = 48
+	// chunkBytes and HTTP's framing of them fill one TLS record.
+	chunkBytes = 16<<10 - 8
 )
+
+// ErrChanged says that a source no longer holds its version.
+var ErrChanged = protocol.Errorf(protocol.CodeMismatch, "it has changed since it was read")
 
 // runLane sends one body of pieces, on a connection of its own.
 func (s *Sender) runLane(t *transfer) {
 	body, pieces := io.Pipe()
+	l, header := &lane{Sender: s, transfer: t, wire: bufio.NewWriterSize(givingWay{pieces, s, t}, chunkBytes), shrink: 1}, http.Header{}
+	if l.out = l.wire; t.compressible() {
+		header.Set("Content-Encoding", "zstd")
+		l.encoder = s.packer.take(countedWriter{l.wire, &l.sent.wire}, t.work.left())
+		l.out = l.encoder
+	}
 	var writing sync.WaitGroup
-	writing.Go(func() { pieces.CloseWithError(s.writePieces(t, pieces)) })
-	err := s.post(t, body)
+	writing.Go(func() {
+		pieces.CloseWithError(s.pass(t, pieces, l.writePieces))
+		s.signal()
+	})
+	err := s.post(t.ctx, fmt.Sprint(protocol.DataRoute, t.ID), header, body)
 	_ = body.Close()
 	writing.Wait()
+	s.packer.release(l.encoder)
 	t.work.leave(err)
+	s.signal()
+}
+
+func (s *Sender) signal() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (s *Sender) post(t *transfer, body io.Reader) error {
-	url := fmt.Sprint(s.Conn.URL, protocol.DataRoute, t.ID)
-	request, err := http.NewRequestWithContext(t.ctx, http.MethodPost, url, body)
-	if err != nil {
-		return err
-	}
-	request.Header = http.Header{"Authorization": {"Bearer " + s.Conn.Welcome.Token}, "User-Agent": {""}}
-	response, err := s.Transport.RoundTrip(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode == http.StatusNoContent {
-		return nil
-	}
-	var refusal protocol.Error
-	if json.NewDecoder(io.LimitReader(response.Body, protocol.MaxMessageBytes)).Decode(&refusal) != nil || refusal.Code == "" {
-		return protocol.Errorf(protocol.CodeInternal, "an upload was answered with %q: check any proxy in front of the server", response.Status)
-	}
-	return &refusal
+// lane writes the body of one request.
+type lane struct {
+	*Sender
+	transfer *transfer
+	// out is the encoder, if there is one, and otherwise wire.
+	out     io.Writer
+	wire    *bufio.Writer
+	encoder *encoder
+	// sent counts the frames written, and what the encoder has made of them. shrink is
+	// the one over the other.
+	sent   tally
+	shrink float64
+	file   []byte
 }
 
-func (s *Sender) writePieces(t *transfer, body io.Writer) error {
-	out := bufio.NewWriterSize(body, chunkBytes)
-	for room := int64(protocol.MaxBodyBytes); ; {
-		piece, ok := t.work.take(min(s.pieceBytes.Load(), room-frameOverhead))
-		if !ok {
-			return out.Flush()
+func (l *lane) writePieces() error {
+	for flushed := int64(0); ; {
+		size := min(int64(float64(l.pieceBytes.Load())*l.shrink), protocol.MaxPieceBytes)
+		if l.sent.decoded > protocol.MaxBodyBytes-2*protocol.MaxPieceBytes {
+			size = 0
 		}
-		err := s.writePiece(t, out, piece)
-		// A TLS record is of no use until it is whole, so on a slow link they stay short.
-		if err == nil && int64(out.Buffered()) >= s.pieceBytes.Load() {
-			err = out.Flush()
+		piece, ok := l.transfer.work.take(size)
+		if !ok {
+			return l.end()
+		}
+		err := l.writePiece(piece)
+		// A block or a TLS record is of no use until it is whole, so on a slow link they stay short.
+		if l.sent.decoded += piece.Length + frameOverhead; err == nil && l.sent.decoded-flushed >= size {
+			flushed, err = l.sent.decoded, l.flush()
 		}
 		if err != nil {
-			t.work.take(0)
+			l.transfer.work.take(0)
 			return err
 		}
-		room -= piece.Length + frameOverhead
 	}
 }
 
-// writePiece does not check that the source still holds the version. The server
+func (l *lane) flush() error {
+	if l.encoder != nil {
+		if err := l.encoder.Flush(); err != nil {
+			return err
+		}
+		l.shrink = min(max(float64(l.sent.decoded)/float64(max(l.sent.wire, 1)), 1), mostShrink)
+	}
+	return l.wire.Flush()
+}
+
+func (l *lane) end() error {
+	if l.encoder != nil {
+		if err := l.encoder.Close(); err != nil {
+			return err
+		}
+	}
+	return l.wire.Flush()
+}
+
+// writePiece cannot tell whether a large source still holds the version. The server
 // does, against the digest that was announced.
-func (s *Sender) writePiece(t *transfer, out io.Writer, piece span) error {
-	source, err := s.Open(piece.Request)
+func (l *lane) writePiece(piece span) error {
+	source, err := l.Open(piece.Request)
+	if err == nil {
+		defer source.Close()
+		if piece.whole() {
+			err = l.readWhole(source, piece)
+		}
+	}
 	if err != nil {
-		t.work.skip(piece.Version, err)
+		l.transfer.work.skip(piece.Version, err)
 		return nil
 	}
-	defer source.Close()
-	if _, err := out.Write(protocol.PieceHeader{Version: piece.Version, Range: piece.Range}.Append(nil)); err != nil {
+	if _, err := l.out.Write(protocol.PieceHeader{Version: piece.Version, Range: piece.Range, Whole: piece.whole()}.Append(nil)); err != nil {
+		return err
+	}
+	if piece.whole() {
+		_, err = l.out.Write(l.file)
 		return err
 	}
 	hash := sha256.New()
-	if _, err := io.CopyN(io.MultiWriter(out, hash), io.NewSectionReader(source, piece.Start, piece.Length), piece.Length); err != nil {
+	if _, err := io.CopyN(io.MultiWriter(l.out, hash), io.NewSectionReader(source, piece.Start, piece.Length), piece.Length); err != nil {
 		return fmt.Errorf("cannot send %s: %w", piece.Path, err)
 	}
-	_, err = out.Write(hash.Sum(nil))
+	_, err = l.out.Write(hash.Sum(nil))
 	return err
+}
+
+func (l *lane) readWhole(source Source, piece span) error {
+	l.file = slices.Grow(l.file[:0], int(piece.Size))[:piece.Size]
+	if _, err := source.ReadAt(l.file, 0); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if sha256.Sum256(l.file) != piece.Digest {
+		return ErrChanged
+	}
+	return nil
+}
+
+type countedWriter struct {
+	io.Writer
+	count *int64
+}
+
+func (w countedWriter) Write(p []byte) (int, error) {
+	*w.count += int64(len(p))
+	return w.Writer.Write(p)
 }

@@ -15,6 +15,7 @@ import (
 func TestNoWorkIsLostOrDoubled(t *testing.T) {
 	for seed := range uint64(200) {
 		random, b := rand.New(rand.NewPCG(seed, 0)), newBench(t)
+		b.Spare = int(seed % 3)
 		lacking := map[protocol.Path]protocol.Version{}
 		store := func(job *Job) {
 			for _, r := range job.Requests {

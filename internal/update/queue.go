@@ -7,6 +7,7 @@ package update
 import (
 	"cmp"
 	"container/heap"
+	"slices"
 	"time"
 
 	"github.com/fieldcast/fieldcast/protocol"
@@ -18,10 +19,15 @@ type Request struct {
 	// Source is the caller's name for the bytes.
 	Source string
 	// Stored is how many of them the server holds.
-	Stored            int64
+	Stored int64
+	// Copies say how the server can make Reused of them from what else it holds.
+	Copies            []protocol.Copy
+	Reused            int64
 	Accesses, Updates float64
-	// Urgent is the publisher's wish. Awaited says that a reader has no copy at all.
+	// Urgent is the publisher's wish. Awaited says that a reader is waiting.
 	Urgent, Awaited bool
+	// Previewed says that it needs no preview any more.
+	Previewed bool
 	// Dormant keeps the request out of the queue until a reader asks.
 	Dormant bool
 	// Appended says that the path's previous version is a prefix of this one, so a
@@ -30,10 +36,16 @@ type Request struct {
 	// Place is the counter of the oldest change to the path that is still to be
 	// sent. The dispatcher sets it.
 	Place int64
+	// Overdue, unless 0, is how long it had been passed over when it was given a turn.
+	// The dispatcher sets it.
+	Overdue time.Duration
 }
 
 // Remaining is how many bytes are still to send.
-func (r Request) Remaining() int64 { return max(r.Size-r.Stored, 0) }
+func (r Request) Remaining() int64 { return max(r.Size-max(r.Stored, r.Reused), 0) }
+
+// untouched says that all of the file is to be sent.
+func (r Request) untouched() bool { return r.Stored == 0 && len(r.Copies) == 0 }
 
 // Rank orders requests: the higher Class first, then the higher Score.
 type Rank struct {
@@ -58,6 +70,8 @@ type entry struct {
 	rank Rank
 	// index is the place in the queue, or -1.
 	index int
+	// round is the one in which it began to wait, or last moved.
+	round int
 	// resumed says that a transfer of this version was stopped.
 	resumed bool
 	// failures counts the attempts in a row that came to nothing; refusal is the
@@ -78,10 +92,24 @@ func (q *queue) remove(e *entry) {
 	}
 }
 
+// top returns the first n entries in order, and leaves q as it is.
+func (q queue) top(n int) (best []*entry) {
+	for next := []int{0}; len(best) < min(n, len(q)); {
+		i := slices.MinFunc(next, func(i, j int) int { return q.compare(i, j) })
+		best, next = append(best, q[i]), slices.DeleteFunc(next, func(j int) bool { return j == i })
+		for child := 2*i + 1; child < min(2*i+3, len(q)); child++ {
+			next = append(next, child)
+		}
+	}
+	return best
+}
+
 func (q queue) Len() int { return len(q) }
 
-func (q queue) Less(i, j int) bool {
-	return cmp.Or(q[j].rank.compare(q[i].rank), cmp.Compare(q[i].Place, q[j].Place)) < 0
+func (q queue) Less(i, j int) bool { return q.compare(i, j) < 0 }
+
+func (q queue) compare(i, j int) int {
+	return cmp.Or(q[j].rank.compare(q[i].rank), cmp.Compare(q[i].Place, q[j].Place))
 }
 
 func (q queue) Swap(i, j int) {

@@ -1,9 +1,11 @@
 package update
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +27,8 @@ type Config struct {
 	Dispatcher *Dispatcher
 	// Open is called from several goroutines, once for each piece.
 	Open func(Request) (Source, error)
+	// Started is told of each transfer as it begins.
+	Started func([]Request) error
 	// Finished is told how each transfer ended.
 	Finished func([]Outcome) error
 	Log      *slog.Logger
@@ -37,28 +41,37 @@ type Sender struct {
 	Config
 	transfers map[protocol.Transfer]*transfer
 	meter     meter
+	// used is when connections were last opened or used.
+	used time.Time
 	// pieceBytes is the size for the next pieces, which lanes read.
 	pieceBytes atomic.Int64
-	lanes      sync.WaitGroup
-	wake       chan struct{}
+	// passing ends when the latest express job has passed.
+	passing atomic.Pointer[context.Context]
+	packer  packer
+	lanes   sync.WaitGroup
+	wake    chan struct{}
 }
 
 // NewSender returns a sender. Close it after use.
 func NewSender(config Config) *Sender {
 	return &Sender{Config: config, transfers: map[protocol.Transfer]*transfer{},
-		meter: meter{rate: firstGuess}, wake: make(chan struct{}, 1)}
+		meter: meter{rate: firstGuess, shrink: 1}, wake: make(chan struct{}, 1)}
 }
 
 // Wake yields a value when Step has something to do.
 func (s *Sender) Wake() <-chan struct{} { return s.wake }
 
-// Received is how many bytes the server has read in this session, and how many of
-// those belong to transfers that have yet to finish.
+// Rate is how many bytes of files reach the server in a second, and how many bytes on the
+// wire that takes. Both are 0 until they are measured.
+func (s *Sender) Rate() (files, wire float64) { return s.meter.steady, s.meter.steadyWire }
+
+// Received is how many bytes the server has read in this session, and how many bytes
+// of files it has of the transfers that have yet to finish.
 func (s *Sender) Received() (total, unfinished int64) {
 	for _, t := range s.transfers {
 		unfinished += t.Received
 	}
-	return s.meter.total, unfinished
+	return s.meter.total.wire, unfinished
 }
 
 // Step ends the transfers that are all sent or broken, and brings the others in
@@ -69,11 +82,12 @@ func (s *Sender) Step(now time.Time, limit int) error {
 			return err
 		}
 	}
-	s.meter.update(now, s.Dispatcher.Active() > 0)
+	s.meter.update(now, slices.ContainsFunc(s.Dispatcher.jobs, func(j *Job) bool { return j.Lanes > 0 }))
 	plan := s.Dispatcher.Plan(now, limit, s.meter.batchBytes())
 	s.pieceBytes.Store(s.meter.pieceBytes(s.Dispatcher.Active()))
+	s.packer.slow.Store(s.meter.rate < slowLink)
 	for _, job := range plan.Suspend {
-		if err := s.suspend(s.transfers[job.ID], nil); err != nil {
+		if err := s.windDown(now, s.transfers[job.ID]); err != nil {
 			return err
 		}
 	}
@@ -84,7 +98,7 @@ func (s *Sender) Step(now time.Time, limit int) error {
 	}
 	for _, t := range s.transfers {
 		lanes := t.Lanes
-		if t.Yields {
+		if t.Yields || !t.eager && !t.answered {
 			lanes = 0
 		}
 		for range t.work.resize(lanes) {
@@ -97,9 +111,10 @@ func (s *Sender) Step(now time.Time, limit int) error {
 // Progress takes the acknowledgements that ride on STATS.
 func (s *Sender) Progress(now time.Time, offsets ...protocol.Offset) {
 	for _, o := range offsets {
-		if t := s.transfers[o.Transfer]; t != nil && o.Received > t.Received {
-			s.meter.total += o.Received - t.Received
-			t.Received, t.moved = o.Received, now
+		if t := s.transfers[o.Transfer]; t != nil && o.Received > t.wire {
+			s.meter.total.wire += o.Received - t.wire
+			s.meter.total.decoded += o.Decoded - t.Received
+			t.wire, t.Received, t.moved = o.Received, o.Decoded, now
 		}
 	}
 }
@@ -110,7 +125,7 @@ func (s *Sender) Close() error {
 	for _, t := range s.transfers {
 		t.stop()
 		if r := t.Requests[0]; len(t.Requests) == 1 {
-			r.Stored = min(r.Stored+t.Received, r.Size)
+			r.Stored = min(r.Size-r.Remaining()+t.Received, r.Size)
 			outcomes = append(outcomes, Outcome{Request: r, Verdict: protocol.VerdictGo})
 		}
 	}

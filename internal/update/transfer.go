@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/channel"
@@ -15,28 +16,38 @@ var (
 	errIncomplete = errors.New("not all pieces arrived")
 )
 
+// windDown is how long a suspended transfer may take to finish the pieces under way.
+// That wastes none of them, and keeps its connections for the next transfer.
+const windDown = 3 * time.Second
+
 // transfer is a job on the wire.
 type transfer struct {
 	*Job
 	ctx  context.Context
 	stop context.CancelFunc
 	work work
+	// eager says that its data does not wait for the answer to START, and answered that
+	// this has come.
+	eager, answered bool
+	// compressible is called by the lanes.
+	compressible func() bool
 	// unanswered counts the messages whose OFFSET is yet to come.
 	unanswered int
-	// moved is when the server last received something; zero before "go".
+	// wire is how many bytes the server has read, and moved when it last read any.
+	wire  int64
 	moved time.Time
-	ended bool
+	// leaving is when it was told to suspend.
+	leaving time.Time
 	// files is the server's last word on each version, and failure what broke the transfer.
 	files   map[protocol.Version]protocol.FileOffset
 	failure error
 }
 
-func (t *transfer) message() protocol.Start {
-	m := protocol.Start{Transfer: t.ID}
+func (t *transfer) versions() (versions []protocol.Version) {
 	for _, r := range t.Requests {
-		m.Versions = append(m.Versions, r.Version)
+		versions = append(versions, r.Version)
 	}
-	return m
+	return versions
 }
 
 func (s *Sender) ask(t *transfer, m protocol.Message) error {
@@ -50,13 +61,30 @@ func (s *Sender) log(event string, t *transfer, offset int64) {
 
 // start sends START or RESTART.
 func (s *Sender) start(job *Job) error {
-	t := &transfer{Job: job, files: map[protocol.Version]protocol.FileOffset{}}
+	t := &transfer{Job: job, files: map[protocol.Version]protocol.FileOffset{}, eager: true}
 	t.ctx, t.stop = context.WithCancel(s.Conn.Context())
+	t.work.fill(job)
+	t.compressible = sync.OnceValue(func() bool { return s.sample(t.work.left()) })
 	s.transfers[t.ID] = t
-	if t.Resumed {
-		return s.ask(t, new(protocol.Restart(t.message())))
+	m := protocol.Start{Transfer: t.ID, Versions: t.versions()}
+	for _, r := range t.Requests {
+		m.Copies, t.eager = append(m.Copies, r.Copies...), t.eager && r.untouched()
 	}
-	return s.ask(t, new(t.message()))
+	if err := s.Started(t.Requests); err != nil {
+		return err
+	}
+	if t.Resumed {
+		return s.ask(t, new(protocol.Restart(m)))
+	}
+	return s.ask(t, &m)
+}
+
+// windDown suspends a transfer after the pieces under way, unless they are of no use.
+func (s *Sender) windDown(now time.Time, t *transfer) error {
+	if t.leaving = now; t.futile {
+		return s.suspend(t, nil)
+	}
+	return s.review(now, t)
 }
 
 // suspend drops the data connections and sends SUSPEND.
@@ -66,74 +94,85 @@ func (s *Sender) suspend(t *transfer, failure error) error {
 	return s.ask(t, &protocol.Suspend{Transfer: t.ID})
 }
 
-// review sends END once all is sent, and suspends a transfer that broke.
+// review sends END once all is on its way, suspends a transfer that broke or has
+// wound down, and finishes one that awaits no answer.
 func (s *Sender) review(now time.Time, t *transfer) error {
-	if t.Lanes == 0 || t.moved.IsZero() {
-		return nil
-	}
-	switch sent, failure := t.work.state(); {
-	case failure != nil:
-		return s.suspend(t, failure)
-	case sent:
-		t.Lanes, t.ended = 0, true
-		return s.ask(t, new(protocol.End(t.message())))
-	case t.Yields:
+	state := t.work.state()
+	if state.open == 0 {
 		t.moved = now
+	}
+	switch {
+	case t.ctx.Err() != nil || !t.answered:
+	case state.failure != nil:
+		return s.suspend(t, state.failure)
 	case now.Sub(t.moved) > channel.Silence:
 		return s.suspend(t, errStalled)
+	case t.written:
+	case state.taken:
+		t.written = true
+		if err := s.ask(t, &protocol.End{Transfer: t.ID, Versions: t.versions(), Requests: state.begun}); err != nil {
+			return err
+		}
+	case t.Lanes == 0 && (state.open == 0 || now.Sub(t.leaving) > windDown):
+		return s.suspend(t, nil)
 	}
-	return nil
+	if state.open > 0 || !t.written && t.ctx.Err() == nil {
+		return nil
+	}
+	if t.Lanes = 0; t.unanswered > 0 {
+		return nil
+	}
+	return s.finish(now, t)
 }
 
 // Offset takes the server's answer to START, RESTART, SUSPEND or END.
-func (s *Sender) Offset(now time.Time, o *protocol.Offset) error {
+func (s *Sender) Offset(now time.Time, o *protocol.Offset) {
 	t := s.transfers[o.Transfer]
 	if t == nil || t.unanswered == 0 {
-		return nil
+		return
 	}
 	s.Progress(now, *o)
 	for _, f := range o.Files {
 		t.files[f.Version] = f
 	}
-	if t.unanswered--; t.unanswered > 0 || t.Lanes > 0 && s.begin(now, t) {
-		return nil
+	if t.unanswered--; !t.answered {
+		t.answered, t.moved = true, now
+		s.begin(t)
 	}
+}
+
+// begin leaves the lanes only what the server lacks.
+func (s *Sender) begin(t *transfer) {
+	going := false
+	for i, r := range t.Requests {
+		if f := t.files[r.Version]; f.Verdict == protocol.VerdictGo {
+			going, t.Requests[i].Stored, t.Requests[i].Reused = true, stored(r, f), 0
+		}
+	}
+	t.work.keep(t.files)
+	switch first := t.files[t.Requests[0].Version]; {
+	case !going:
+		t.stop()
+		t.Lanes = 0
+	case t.Resumed:
+		s.log("restart", t, first.Offset)
+	default:
+		s.log("start", t, first.Offset)
+	}
+}
+
+func (s *Sender) finish(now time.Time, t *transfer) error {
 	t.stop()
 	delete(s.transfers, t.ID)
+	s.used = now
 	outcomes := t.outcomes()
 	if first := outcomes[0]; first.Verdict == protocol.VerdictHave {
 		s.log("stored", t, first.Size)
-	} else if first.Verdict == protocol.VerdictGo && !t.ended {
+	} else if first.Verdict == protocol.VerdictGo && !t.written {
 		s.log("suspend", t, t.files[first.Version].Offset)
 	}
 	s.Dispatcher.Finish(now, t.Job, outcomes)
 	return s.Finished(outcomes)
-}
-
-// begin hands the lanes what the server lacks, and reports whether it said "go".
-func (s *Sender) begin(now time.Time, t *transfer) bool {
-	var spans []span
-	going := map[protocol.Digest]bool{} // Equal files travel once.
-	for i, r := range t.Requests {
-		if f := t.files[r.Version]; f.Verdict == protocol.VerdictGo && !going[r.Digest] {
-			going[r.Digest] = true
-			t.Requests[i].Stored = stored(r, f)
-			for _, lacking := range f.Lacking {
-				spans = append(spans, span{t.Requests[i], lacking})
-			}
-		}
-	}
-	if len(going) == 0 {
-		return false
-	}
-	t.moved = now
-	t.work.fill(spans)
-	event := "start"
-	if t.Resumed {
-		event = "restart"
-	}
-	s.log(event, t, t.files[t.Requests[0].Version].Offset)
-	return true
 }
 
 func stored(r Request, f protocol.FileOffset) int64 {
@@ -148,11 +187,12 @@ func (t *transfer) outcomes() []Outcome {
 	for i, r := range t.Requests {
 		f := t.files[r.Version]
 		o := Outcome{Request: r, Verdict: f.Verdict}
+		o.Reused = 0
 		switch f.Verdict {
 		case protocol.VerdictHave, protocol.VerdictWait:
 		case protocol.VerdictGo:
 			o.Stored, o.Err = stored(r, f), cmp.Or(t.work.unreadable(r.Version), t.failure)
-			if o.Err == nil && t.ended {
+			if o.Err == nil && t.written {
 				o.Err = errIncomplete
 			}
 		default:

@@ -1,7 +1,13 @@
 package update
 
 import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
 	"net/http"
+	"time"
 
 	"github.com/fieldcast/fieldcast/internal/channel"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -9,6 +15,9 @@ import (
 
 // idleLanes is how many data connections are kept for the next transfers.
 const idleLanes = 16
+
+// warmTime is enough for a dial to begin.
+const warmTime = 50 * time.Millisecond
 
 // Transport returns a transport for data requests to the server with the given key.
 func Transport(dialer channel.Dialer, server protocol.Key) *http.Transport {
@@ -19,4 +28,50 @@ func Transport(dialer channel.Dialer, server protocol.Key) *http.Transport {
 	// A chunk and its framing then leave in one write, as whole TLS records.
 	transport.WriteBufferSize = 2 * chunkBytes
 	return transport
+}
+
+// Warm opens connections for transfers that are to come, unless some may be open. It
+// pays only on a link whose round trip is well above warmTime.
+func (s *Sender) Warm(now time.Time, connections int) {
+	if len(s.transfers) > 0 || now.Sub(s.used) < s.Transport.IdleConnTimeout {
+		return
+	}
+	s.used = now
+	for range connections {
+		s.lanes.Go(func() {
+			// net/http goes on dialling for a request that has given up, and keeps the connection.
+			ctx, cancel := context.WithTimeout(s.Conn.Context(), warmTime)
+			defer cancel()
+			_ = s.post(ctx, protocol.DataRoute, http.Header{}, nil)
+		})
+	}
+}
+
+// Preview sends a small JPEG that stands in for a version. Any goroutine may call it.
+func (s *Sender) Preview(ctx context.Context, version protocol.Version, jpeg []byte) error {
+	return s.post(ctx, protocol.PreviewRoute+version.String(), http.Header{}, bytes.NewReader(jpeg))
+}
+
+func (s *Sender) post(ctx context.Context, route string, header http.Header, body io.Reader) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.Conn.URL+route, body)
+	if err != nil {
+		return err
+	}
+	header["Authorization"], header["User-Agent"] = []string{"Bearer " + s.Conn.Welcome.Token}, []string{""}
+	request.Header = header
+	response, err := s.Transport.RoundTrip(request)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("a connection for uploads did not open in time")
+	} else if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusNoContent {
+		return nil
+	}
+	var refusal protocol.Error
+	if json.NewDecoder(io.LimitReader(response.Body, protocol.MaxMessageBytes)).Decode(&refusal) != nil || refusal.Code == "" {
+		return protocol.Errorf(protocol.CodeInternal, "an upload was answered with %q: check any proxy in front of the server", response.Status)
+	}
+	return &refusal
 }

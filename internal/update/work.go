@@ -2,6 +2,7 @@ package update
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 
 	"github.com/fieldcast/fieldcast/protocol"
@@ -13,23 +14,54 @@ type span struct {
 	protocol.Range
 }
 
+func (s span) whole() bool { return s.Length == s.Size }
+
 // work is what the lanes of one transfer share: the bytes still to send, which
 // they take piece by piece.
 type work struct {
 	mu    sync.Mutex
 	spans []span
+	// whole is the size up to which a file is not cut.
+	whole int64
 	// allowed lanes may take pieces, taking do, and open have yet to get their answer.
-	allowed, taking, open int
+	// begun counts all that ever were.
+	allowed, taking, open, begun int
 	// crowded says that the server wants no further lane.
 	crowded bool
 	failure error
 	faults  map[protocol.Version]error
 }
 
-func (w *work) fill(spans []span) {
+// fill comes before any lane.
+func (w *work) fill(job *Job) {
+	w.whole = job.whole
+	going := map[protocol.Digest]bool{} // Equal files travel once.
+	for _, r := range job.Requests {
+		if !going[r.Digest] && r.Size > 0 {
+			going[r.Digest], w.spans = true, append(w.spans, span{r, protocol.Range{Length: r.Size}})
+		}
+	}
+}
+
+// keep drops what the server does not lack.
+func (w *work) keep(files map[protocol.Version]protocol.FileOffset) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.spans = spans
+	var kept []span
+	for _, s := range w.spans {
+		for _, lacking := range files[s.Version].Lacking {
+			if from, to := max(s.Start, lacking.Start), min(s.End(), lacking.End()); from < to {
+				kept = append(kept, span{s.Request, protocol.Range{Start: from, Length: to - from}})
+			}
+		}
+	}
+	w.spans = kept
+}
+
+func (w *work) left() []span {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.spans)
 }
 
 // resize sets how many lanes may run, and returns how many the caller must start.
@@ -44,11 +76,11 @@ func (w *work) resize(lanes int) (more int) {
 	if len(w.spans) > 0 && w.failure == nil {
 		more = max(lanes-w.open, 0)
 	}
-	w.taking, w.open = w.taking+more, w.open+more
+	w.taking, w.open, w.begun = w.taking+more, w.open+more, w.begun+more
 	return more
 }
 
-// take returns a lane's next piece, of at most size bytes. A lane that has room
+// take returns a lane's next piece, of at most size bytes or a small file. A lane that has room
 // for none, or is given none, takes no more.
 func (w *work) take(size int64) (piece span, ok bool) {
 	w.mu.Lock()
@@ -58,8 +90,9 @@ func (w *work) take(size int64) (piece span, ok bool) {
 		return piece, false
 	}
 	rest := &w.spans[0]
-	piece = *rest
-	piece.Length = min(size, rest.Length)
+	if piece = *rest; !piece.whole() || piece.Size > w.whole {
+		piece.Length = min(size, rest.Length)
+	}
 	if rest.Start, rest.Length = piece.End(), rest.Length-piece.Length; rest.Length == 0 {
 		w.spans = w.spans[1:]
 	}
@@ -97,8 +130,16 @@ func (w *work) leave(failure error) {
 	}
 }
 
-func (w *work) state() (sent bool, failure error) {
+// workState is how a transfer's lanes stand.
+type workState struct {
+	// taken says that every piece is on its way.
+	taken       bool
+	open, begun int
+	failure     error
+}
+
+func (w *work) state() workState {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.spans) == 0 && w.open == 0, w.failure
+	return workState{len(w.spans) == 0 && w.taking == 0, w.open, w.begun, w.failure}
 }

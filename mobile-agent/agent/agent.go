@@ -25,8 +25,8 @@ import (
 // everything. Nothing it starts outlives it.
 func Run(ctx context.Context, config Config) error {
 	config.fill()
-	options := config.options()
-	if err := options.Complete(); err != nil {
+	options, err := config.options()
+	if err != nil {
 		return err
 	}
 	invite, err := config.invite()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/network"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/governor"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/host"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
@@ -27,10 +28,12 @@ type Config struct {
 	Listen                string
 	Mode, Order, Governor string
 	// LiveRate and MaxRate are in bytes a second.
-	LiveRate, MaxRate           int64
-	MaxConnections, Connections int
-	ConfirmDeletions, Once      bool
-	Timeout                     time.Duration
+	LiveRate, MaxRate int64
+	// Budget, LiveShare and PullLimit are written as on the command line.
+	Budget, LiveShare, PullLimit string
+	MaxConnections, Connections  int
+	ConfirmDeletions, Once       bool
+	Timeout                      time.Duration
 
 	// Network and Random default to the host's.
 	Network network.Network
@@ -51,11 +54,14 @@ func (c *Config) fill() {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 }
 
-func (c *Config) options() host.Options {
-	return host.Options{Folder: c.Folder, Mode: c.Mode, Order: priority.Order(c.Order),
+func (c *Config) options() (host.Options, error) {
+	limits, err := budget.Parse(c.Budget, c.LiveShare, c.PullLimit)
+	options := host.Options{Folder: c.Folder, Limits: limits, Mode: c.Mode, Order: priority.Order(c.Order),
 		ConfirmDeletions: c.ConfirmDeletions, Once: c.Once, Timeout: c.Timeout,
 		Governor: governor.Settings{Kind: governor.Kind(c.Governor), LiveRate: c.LiveRate, MaxRate: c.MaxRate,
 			Fixed: c.Connections, Max: c.MaxConnections}}
+	err = cmp.Or(err, options.Complete())
+	return options, err
 }
 
 // invite returns nil if none was given, and then checks that none is needed.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/member"
 	"github.com/fieldcast/fieldcast/internal/serve"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/console"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/host"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
@@ -33,11 +35,16 @@ func assemble(config Config, m member.Member, st *state.State) (*parts, error) {
 	if err != nil {
 		return nil, err
 	}
+	ledger, err := budget.Open(st)
+	if err != nil {
+		return nil, err
+	}
 	a := &parts{Config: config, desk: &local.Desk{}}
 	a.Log = a.desk.Logger(config.Log)
 	dialer, up := m.Dialer(config.Network, config.Random), uplink.New()
-	link := &session.Link{Member: m, Dialer: dialer, Uplink: up, Log: a.Log,
-		Live: live.New(live.Config{Dialer: dialer.On(up.Charged(config.Network)), Uplink: up, Grant: m.Grant, Home: m.Home.Key, Log: a.Log})}
+	link := &session.Link{Member: m, Dialer: dialer, Uplink: up, Ledger: ledger, Log: a.Log,
+		Live: live.New(live.Config{Dialer: dialer.On(ledger.Live().On(up.Charged(config.Network))), Uplink: up, Account: ledger.Live(),
+			Grant: m.Grant, Home: m.Home.Key, Log: a.Log})}
 	a.host = &host.Host{Link: link, State: st, Dir: config.State, Events: config.Events}
 	a.console = console.Console{Host: a.host, Token: token, Attach: a.desk}
 	a.handler, a.desk.Serve = a.console.Handler(), a.lease
@@ -68,6 +75,7 @@ func (a *parts) run(ctx context.Context, listener net.Listener, options *host.Op
 	}
 	a.Log.Info("listening", "http", listener.Addr())
 	a.ready(a.addresses(listener))
+	group.Go(func() error { return a.host.Link.Ledger.Run(running) })
 	group.Go(func() error { return a.host.Link.Live.Run(running) })
 	group.Go(func() error { return serve.HTTP(running, listener, a.handler, a.Log) })
 	group.Go(func() error {
@@ -80,7 +88,7 @@ func (a *parts) run(ctx context.Context, listener net.Listener, options *host.Op
 		}
 		return err
 	})
-	return group.Wait()
+	return cmp.Or(group.Wait(), a.host.Link.Ledger.Save())
 }
 
 func (a *parts) addresses(listener net.Listener) local.Addresses {

@@ -15,6 +15,7 @@ import { sleep } from "./wait.js";
  * @property {string} [problem]
  * @property {{files: number, bytes: number}} pending
  * @property {number} [held_deletions]
+ * @property {{notices: string[]}} [budget]
  * @property {string} [governor]
  * @property {{limit: number, active: number, ceiling?: number, reason?: string}} connections
  * @property {{name: string, kind: string, viewers: number, neighbor?: string}[] | null} [live]
@@ -35,7 +36,7 @@ function show(status) {
   document.title = `${status.site} · Fieldcast console`;
   setText("site", status.site);
   setBadge(status.online ? "Online" : "Offline", status.online ? "good" : "");
-  setBanner("problem", status.problem || (status.online ? "" : "Home is out of reach. Changes wait here until it is back."));
+  setBanner("problem", status.problem || status.budget?.notices.join("; ") || (status.online ? "" : "Home is out of reach. Changes wait here until it is back."));
   setBanner("held", held ? `${count(held, "deletion")} held back. If you meant to delete, run publish with --confirm-deletions.` : "");
   setLink("url", status.url ?? "");
   setText("folder", status.folder || "No folder is being published.");

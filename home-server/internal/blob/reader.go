@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 
 	"github.com/fieldcast/fieldcast/protocol"
@@ -21,6 +22,8 @@ type Layout struct {
 	Size int64
 	// From returns some of the extents, in order, from the one that holds offset.
 	From func(offset int64) ([]Extent, error)
+	// First, unless nil, is what From returns for 0.
+	First []Extent
 }
 
 // Reader reads a file out of its pieces, with one of them open at a time.
@@ -37,13 +40,23 @@ type Reader struct {
 
 // Reader returns a reader of one of site's files. Close it after use.
 func (s *Store) Reader(site protocol.Site, layout Layout) *Reader {
-	return &Reader{store: s, site: site, layout: layout}
+	return &Reader{store: s, site: site, layout: layout, extents: layout.First}
 }
 
-func (r *Reader) open() (err error) {
+func (r *Reader) open() error {
 	if r.left > 0 {
 		return nil
 	}
+	err := r.openExtent()
+	// The pieces of a file that is still arriving may since have been merged.
+	if errors.Is(err, fs.ErrNotExist) {
+		r.extents = nil
+		err = r.openExtent()
+	}
+	return err
+}
+
+func (r *Reader) openExtent() (err error) {
 	_ = r.Close()
 	if r.offset >= r.layout.Size {
 		return io.EOF

@@ -2,16 +2,22 @@
 package blob
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/fieldcast/fieldcast/internal/disk"
 	"github.com/fieldcast/fieldcast/protocol"
 )
+
+// Written in aligned blocks of blockBytes, a piece lies in large pages of the kernel's cache,
+// from which sendfile is faster.
+const blockBytes = 256 << 10
 
 // Store holds each piece in a file, pieces/SITE/ab/abcdef…
 type Store struct {
@@ -19,6 +25,8 @@ type Store struct {
 	pieces, incoming string
 	// durable is the set of directories whose names are known to be on disk.
 	durable sync.Map
+	// naming is read-locked from before a piece is committed until the catalog names it.
+	naming sync.RWMutex
 }
 
 // Open opens the store in dir, and drops the pieces that a crash left half written.
@@ -51,7 +59,7 @@ func (s *Store) name(site protocol.Site, piece protocol.Digest) string {
 	return filepath.Join(s.pieces, string(site), hex[:2], hex)
 }
 
-// Staged is a piece that is written but not yet durable. End it with Commit or Discard.
+// Staged is a piece that is written but not yet durable. End it with Store.Commit or Discard.
 type Staged struct {
 	Digest protocol.Digest
 
@@ -65,16 +73,36 @@ func (s *Store) Stage(r io.Reader, length int64) (*Staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	hash := sha256.New()
-	if _, err := io.CopyN(io.MultiWriter(temp, hash), r, length); err != nil {
+	hash, blocks := sha256.New(), bufio.NewWriterSize(temp, int(min(length, blockBytes)))
+	if _, err = io.CopyN(io.MultiWriter(blocks, hash), r, length); err == nil {
+		err = blocks.Flush()
+	}
+	if err != nil {
 		temp.Discard()
 		return nil, err
 	}
 	return &Staged{Digest: protocol.Digest(hash.Sum(nil)), store: s, temp: temp}, nil
 }
 
-// Commit makes p a durable piece of site.
-func (p *Staged) Commit(site protocol.Site) error {
+// Commit makes pieces durable, and then has record name them. No piece is removed in
+// between. Those before the first that failed are recorded.
+func (s *Store) Commit(site protocol.Site, pieces []*Staged, record func(durable int) error) error {
+	s.naming.RLock()
+	defer s.naming.RUnlock()
+	// A file system's journal serves the syncs that wait together with one write.
+	failures := make([]error, len(pieces))
+	var syncing sync.WaitGroup
+	for i, p := range pieces {
+		syncing.Go(func() { failures[i] = p.commit(site) })
+	}
+	syncing.Wait()
+	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
+		return errors.Join(failures[i], record(i))
+	}
+	return record(len(pieces))
+}
+
+func (p *Staged) commit(site protocol.Site) error {
 	name := p.store.name(site, p.Digest)
 	if err := p.store.mkdirs(filepath.Dir(filepath.Dir(name)), filepath.Dir(name)); err != nil {
 		p.Discard()

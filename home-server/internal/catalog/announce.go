@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"database/sql"
+	"errors"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/database"
@@ -31,23 +32,31 @@ func (c *Catalog) Announce(grant protocol.Grant, a *protocol.Announce) (counter 
 		if counter, err = announced(tx, grant); err != nil {
 			return err
 		}
+		folders := newFolders(tx)
 		for i, entry := range a.Entries {
 			if entry.Version.Counter <= counter {
 				continue
 			}
-			if err := addEntry(tx, grant.Site(), entry, proofs[i]); err != nil {
+			k := key{grant.Site(), entry.Path}
+			accesses, err := folders.estimate(k)
+			if err != nil {
 				return err
 			}
-			changed(key{grant.Site(), entry.Path})
+			if err := addEntry(tx, k.site, entry, proofs[i], accesses); err != nil {
+				return err
+			}
+			folders.count(k, 0, 1)
+			changed(k)
 			counter = entry.Version.Counter
 		}
 		_, err := tx.Exec(`UPDATE grants SET announced = ? WHERE role = ? AND name = ? AND epoch = ?`, counter, grant.Role, grant.Name, grant.Epoch)
-		return err
+		return errors.Join(err, folders.save())
 	})
 	return counter, err
 }
 
-func addEntry(tx *sql.Tx, site protocol.Site, e protocol.Entry, proof protocol.Proof) error {
+// addEntry gives a path that is new the given accesses.
+func addEntry(tx *sql.Tx, site protocol.Site, e protocol.Entry, proof protocol.Proof, accesses float64) error {
 	var content sql.NullInt64
 	ready := e.Deleted
 	if !e.Deleted {
@@ -61,27 +70,35 @@ func addEntry(tx *sql.Tx, site protocol.Site, e protocol.Entry, proof protocol.P
 	for _, sibling := range proof.Siblings {
 		siblings = append(siblings, sibling[:]...)
 	}
-	var id int64
-	err := tx.QueryRow(`INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-		site, e.Version.Epoch, e.Version.Counter, e.Path, content, e.Private, proof.Index, siblings, proof.Signature[:]).Scan(&id)
+	now := time.Now().Unix()
+	_, err := tx.Exec(`UPDATE entries SET retired = ? WHERE id = (SELECT latest FROM resources WHERE site = ? AND path = ?)`, now, site, e.Path)
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(`INSERT INTO resources (counted, site, path, latest, updates) VALUES (?1, ?2, ?3, ?4, 1)
+	var id int64
+	err = tx.QueryRow(`INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL) RETURNING id`,
+		site, e.Version.Epoch, e.Version.Counter, e.Path, content, e.Private, proof.Index, siblings, proof.Signature[:], e.OnDemand).Scan(&id)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(`INSERT INTO resources (counted, site, path, latest, accesses, updates) VALUES (?1, ?2, ?3, ?4, ?5, 1)
 		ON CONFLICT DO UPDATE SET latest = ?4, accesses = accesses * `+decay+`, updates = updates * `+decay+` + 1, counted = ?1`,
-		time.Now().Unix(), site, e.Path, id)
+		now, site, e.Path, id, accesses)
 	if err != nil || !ready {
 		return err
 	}
 	return serve(tx, key{site, e.Path}, id)
 }
 
-// serve switches the readers of a path to an entry, unless they have a later one.
+// serve switches the readers of a path to an entry, unless they have a later one,
+// and retires the earlier ones.
 func serve(tx *sql.Tx, k key, entry int64) error {
-	_, err := tx.Exec(`UPDATE resources
-		SET served = ?1, tied = switched >= ?2, switched = max(switched, ?2), wanted = wanted AND latest != ?1
-		WHERE site = ?3 AND path = ?4 AND (served IS NULL OR
-			(SELECT epoch, counter FROM entries WHERE id = served) < (SELECT epoch, counter FROM entries WHERE id = ?1))`,
+	const earlier = `(epoch, counter) < (SELECT epoch, counter FROM entries WHERE id = ?1)`
+	_, err := tx.Exec(`
+		UPDATE entries INDEXED BY entries_by_path SET retired = ?2 WHERE site = ?3 AND path = ?4 AND `+earlier+`
+			AND (retired IS NULL OR id = (SELECT served FROM resources WHERE site = ?3 AND path = ?4));
+		UPDATE resources SET served = ?1, tied = switched >= ?2, switched = max(switched, ?2), wanted = FALSE
+		WHERE site = ?3 AND path = ?4 AND (served IS NULL OR EXISTS (SELECT 1 FROM entries WHERE id = served AND `+earlier+`))`,
 		entry, time.Now().Unix(), k.site, k.path)
 	return err
 }

@@ -33,6 +33,7 @@ type Catalog struct {
 	db     *database.DB
 	random io.Reader
 	cache  cache
+	pins   pins
 
 	readsMu sync.Mutex
 	reads   map[key]int
@@ -62,7 +63,7 @@ func Open(dir string, random io.Reader) (*Catalog, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	c := &Catalog{Identity: ed25519.NewKeyFromSeed(seed), db: db, random: random, reads: map[key]int{}}
+	c := &Catalog{Identity: ed25519.NewKeyFromSeed(seed), db: db, random: random, reads: map[key]int{}, pins: pins{counts: map[int64]int{}}}
 	c.cache.init()
 	return c, nil
 }

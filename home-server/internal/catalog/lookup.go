@@ -3,6 +3,7 @@ package catalog
 import (
 	"database/sql"
 	"errors"
+	"net/http"
 	"strings"
 	"time"
 
@@ -15,11 +16,14 @@ type Resource struct {
 	Path protocol.Path
 	// Served is what readers get. Its ID is 0 until a first version arrives.
 	Served Content
-	// Behind says that a later version is announced, and NextSize is its size.
-	Behind   bool
-	NextSize int64
+	// Behind says that a later version is announced, and Next is its content.
+	// OnDemand says that it is sent only when a reader asks.
+	Behind, OnDemand bool
+	Next             Content
 	// Tied says that an earlier version was also served in the second of Switched.
 	Tied bool
+	// Modified is Switched as the value of a header. Only Lookup sets it.
+	Modified []string
 
 	switched int64
 }
@@ -29,13 +33,14 @@ func (r Resource) Switched() time.Time { return time.Unix(r.switched, 0) }
 
 // public selects the public resources of site ?1. An old private version stays
 // hidden while a public one is on its way.
-const public = `SELECT r.path, coalesce(c.id, 0), c.digest, coalesce(c.size, 0), served IS NOT latest, n.size, tied, switched
+const public = `SELECT r.path, coalesce(c.id, 0), c.digest, coalesce(c.size, 0), served IS NOT latest, l.on_demand, n.id, n.digest, n.size, tied, switched
 	FROM resources r CROSS JOIN entries l ON l.id = latest JOIN contents n ON n.id = l.content
 	LEFT JOIN entries s ON s.id = served LEFT JOIN contents c ON c.id = s.content AND NOT s.private
 	WHERE r.site = ?1 AND NOT l.private AND `
 
 func (r *Resource) fields() []any {
-	return []any{&r.Path, &r.Served.ID, database.Into(r.Served.Digest[:]), &r.Served.Size, &r.Behind, &r.NextSize, &r.Tied, &r.switched}
+	return []any{&r.Path, &r.Served.ID, database.Into(r.Served.Digest[:]), &r.Served.Size, &r.Behind, &r.OnDemand,
+		&r.Next.ID, database.Into(r.Next.Digest[:]), &r.Next.Size, &r.Tied, &r.switched}
 }
 
 // Lookup returns the resource at a path, from memory if it was looked up before.
@@ -44,6 +49,7 @@ func (c *Catalog) Lookup(site protocol.Site, p protocol.Path) (Resource, error) 
 		if err = c.db.QueryRow(public+`r.path = ?2`, site, p).Scan(r.fields()...); errors.Is(err, sql.ErrNoRows) {
 			err = nil
 		}
+		r.Modified = []string{r.Switched().UTC().Format(http.TimeFormat)}
 		return r, err
 	})
 }

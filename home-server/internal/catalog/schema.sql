@@ -24,11 +24,12 @@ CREATE TABLE grants (
 
 -- The bytes of one or more entries. Sites share none, so none can detect another's.
 CREATE TABLE contents (
-    id       INTEGER PRIMARY KEY,
+    id       INTEGER PRIMARY KEY AUTOINCREMENT, -- never used twice, so caches may key by it
     site     TEXT NOT NULL,
     digest   BLOB NOT NULL,
     size     INTEGER NOT NULL,
     stored   INTEGER NOT NULL DEFAULT 0, -- the total length of its extents
+    prefix   INTEGER NOT NULL DEFAULT 0, -- where the first gap between them begins
     attempt  INTEGER NOT NULL DEFAULT 0, -- how often its extents were discarded
     verified INTEGER NOT NULL,
     UNIQUE (site, digest, size)
@@ -43,8 +44,25 @@ CREATE TABLE extents (
     piece_start INTEGER NOT NULL,
     PRIMARY KEY (content, start)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX extents_by_piece ON extents (piece);
 
--- Every change that was announced, with what proves it.
+-- Pieces that may be in no extent any more.
+CREATE TABLE loose (
+    site  TEXT NOT NULL,
+    piece BLOB NOT NULL,
+    PRIMARY KEY (site, piece)
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER loosen AFTER DELETE ON extents BEGIN
+    INSERT OR IGNORE INTO loose SELECT site, old.piece FROM contents WHERE id = old.content;
+END;
+
+-- Stand-ins for pictures that have yet to be verified.
+CREATE TABLE previews (
+    content INTEGER PRIMARY KEY REFERENCES contents,
+    jpeg    BLOB NOT NULL
+) STRICT;
+
+-- The changes that were announced and are not yet collected, with what proves them.
 CREATE TABLE entries (
     id        INTEGER PRIMARY KEY,
     site      TEXT NOT NULL,
@@ -56,9 +74,23 @@ CREATE TABLE entries (
     leaf      INTEGER NOT NULL,
     siblings  BLOB NOT NULL,
     signature BLOB NOT NULL,
+    on_demand INTEGER NOT NULL,
+    retired   INTEGER,                     -- since when it may be of no more use
     UNIQUE (site, epoch, counter)
 ) STRICT;
+CREATE INDEX entries_by_path ON entries (site, path);
+CREATE INDEX entries_retired ON entries (retired) WHERE retired IS NOT NULL;
 CREATE INDEX entries_by_content ON entries (content);
+
+-- The counts of all that lies below each folder, from which a new file borrows.
+CREATE TABLE folders (
+    site     TEXT NOT NULL,
+    path     TEXT NOT NULL, -- '.' for the site's root
+    accesses REAL NOT NULL,
+    updates  REAL NOT NULL,
+    counted  INTEGER NOT NULL,
+    PRIMARY KEY (site, path)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE resources (
     site     TEXT NOT NULL,
@@ -70,7 +102,7 @@ CREATE TABLE resources (
     accesses REAL NOT NULL DEFAULT 0,
     updates  REAL NOT NULL,
     counted  INTEGER NOT NULL,            -- the time to which both have decayed
-    wanted   INTEGER NOT NULL DEFAULT 0,  -- whether it was read since served fell behind
+    wanted   INTEGER NOT NULL DEFAULT 0,  -- whether it was read while served, as it is now, was behind
     PRIMARY KEY (site, path)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX backlog ON resources (site, path) WHERE served IS NOT latest

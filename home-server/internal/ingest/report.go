@@ -7,30 +7,13 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-const (
-	// reportEvery spaces the STATS that nobody asked for.
-	reportEvery = 200 * time.Millisecond
-	// wantEvery spaces the reports on one path, however many people read it.
-	wantEvery = 2 * time.Second
-)
+// reportEvery spaces the STATS that nobody asked for.
+const reportEvery = 200 * time.Millisecond
 
-// wants are the paths that readers asked for lately.
-type wants struct {
-	unreported []protocol.Path
-	seen       map[protocol.Path]bool
-	since      time.Time
-}
-
-func (s *session) want(path protocol.Path) {
+func (s *session) note(news func(*wants) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	w := &s.wants
-	if time.Since(w.since) > wantEvery {
-		w.seen, w.since = map[protocol.Path]bool{}, time.Now()
-	}
-	if !w.seen[path] && len(w.unreported) < protocol.MaxEntries {
-		w.seen[path] = true
-		w.unreported = append(w.unreported, path)
+	if news(&s.wants) {
 		s.notify()
 	}
 }
@@ -64,14 +47,18 @@ func (s *session) reportBacklog() (err error) {
 func (s *session) reportNews() (err error) {
 	var stats protocol.Stats
 	s.mu.Lock()
-	wanted := s.wants.unreported
-	s.wants.unreported = nil
+	wanted, checks := s.wants.take()
 	for _, t := range s.transfers {
 		if offset, moved := t.progress(); moved {
 			stats.Progress = append(stats.Progress, offset)
 		}
 	}
 	s.mu.Unlock()
+	if len(checks) > 0 {
+		if err := s.conn.Send(&protocol.Check{Paths: checks}); err != nil {
+			return err
+		}
+	}
 	var demands []catalog.Demand
 	if len(wanted) > 0 {
 		if demands, err = s.catalog.Demands(s.grant, wanted); err != nil {

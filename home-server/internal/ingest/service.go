@@ -36,20 +36,33 @@ func (s *Service) sessionOf(site protocol.Site) *session {
 	return s.bySite[site]
 }
 
-// Confirmed reports whether a site's agent is connected and has told all it knows.
-func (s *Service) Confirmed(site protocol.Site) bool {
-	session := s.sessionOf(site)
-	return session != nil && session.confirmed.Load()
+// Presence is how a site's agent stands.
+type Presence struct {
+	// Confirmed says that it has told all it knows, and Pull that it sends only on demand.
+	Online, Confirmed, Pull bool
 }
 
-// Want tells a site's agent that a path was read whose latest version home lacks,
-// and reports whether the agent is there to hear it. It never waits.
-func (s *Service) Want(site protocol.Site, path protocol.Path) bool {
-	session := s.sessionOf(site)
-	if session != nil {
-		session.want(path)
+// Presence returns how a site's agent stands.
+func (s *Service) Presence(site protocol.Site) Presence {
+	if session := s.sessionOf(site); session != nil {
+		return Presence{true, session.confirmed.Load(), session.pull.Load()}
 	}
-	return session != nil
+	return Presence{}
+}
+
+// Want tells a site's agent, if it is there, that a path was read whose latest
+// content home lacks. It never waits.
+func (s *Service) Want(site protocol.Site, path protocol.Path, lacking catalog.Content) {
+	if session := s.sessionOf(site); session != nil {
+		session.note(func(w *wants) bool { return w.want(path, lacking.ID) })
+	}
+}
+
+// Check asks a site's agent, if it is there, whether a path has changed. It never waits.
+func (s *Service) Check(site protocol.Site, path protocol.Path) {
+	if session := s.sessionOf(site); session != nil {
+		session.note(func(w *wants) bool { return w.check(path) })
+	}
 }
 
 // Fence ends the session of any device that held a site before grant.

@@ -6,31 +6,32 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
 	"github.com/fieldcast/fieldcast/internal/channel"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// verifiers bounds the ENDs of one agent that are checked at once.
-const verifiers = 16
-
 // session is one agent's control channel, and the transfers begun on it.
 type session struct {
 	*Service
-	conn      *channel.Conn
-	grant     protocol.Grant
-	site      protocol.Site
-	token     string
-	ctx       context.Context
-	stop      context.CancelCauseFunc
-	confirmed atomic.Bool
+	conn  *channel.Conn
+	grant protocol.Grant
+	site  protocol.Site
+	token string
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	// confirmed says that the agent has told all, and pull that it sends only on demand.
+	confirmed, pull atomic.Bool
 	// drained closes once the session can store no more.
 	drained chan struct{}
 	// news has a value when there may be something to report.
-	news      chan struct{}
-	verifying errgroup.Group
+	news chan struct{}
+	// verifying runs the ENDs, ending counts them, and checking has a value for each that reads back.
+	verifying sync.WaitGroup
+	ending    atomic.Int32
+	checking  chan struct{}
+	// previewing is held by the request that brings a preview.
+	previewing sync.Mutex
 
 	// Owned by the goroutine that runs the session.
 	announced   int64
@@ -39,6 +40,10 @@ type session struct {
 	mu        sync.Mutex
 	transfers map[protocol.Transfer]*transfer
 	wants     wants
+	// lastStarted is the highest transfer that was answered. change closes when that
+	// moves, or a request ends.
+	lastStarted protocol.Transfer
+	change      chan struct{}
 }
 
 // Serve runs an agent's session until it ends, and returns why. It replaces the
@@ -46,9 +51,9 @@ type session struct {
 func (s *Service) Serve(conn *channel.Conn) error {
 	grant := conn.Welcome.Grant
 	session := &session{Service: s, conn: conn, grant: grant, site: grant.Site(), token: conn.Welcome.Token,
-		drained: make(chan struct{}), news: make(chan struct{}, 1), transfers: map[protocol.Transfer]*transfer{}}
+		drained: make(chan struct{}), news: make(chan struct{}, 1), transfers: map[protocol.Transfer]*transfer{},
+		checking: make(chan struct{}, verifiers), change: make(chan struct{}), wants: newWants()}
 	session.ctx, session.stop = context.WithCancelCause(conn.Context())
-	session.verifying.SetLimit(verifiers)
 	messages := make(chan protocol.Message)
 	var workers sync.WaitGroup
 	workers.Go(func() { session.stop(conn.Pump(session.ctx, messages)) })
@@ -60,7 +65,7 @@ func (s *Service) Serve(conn *channel.Conn) error {
 	s.detach(session)
 	session.drop(func(*transfer) bool { return true })
 	close(session.drained)
-	_ = session.verifying.Wait()
+	session.verifying.Wait()
 	workers.Wait()
 	return context.Cause(session.ctx)
 }
@@ -124,6 +129,7 @@ func (s *session) announce(a *protocol.Announce) error {
 		return s.refusal(s.site, err)
 	}
 	s.announced = announced
+	s.pull.Store(a.Pull)
 	s.confirmed.Store(!a.More)
 	return s.report(protocol.Stats{}, demands)
 }

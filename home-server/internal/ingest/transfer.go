@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -17,6 +18,7 @@ import (
 type transfer struct {
 	id       protocol.Transfer
 	versions []protocol.Version
+	// contents has the zero Content for a version that home does not need.
 	contents map[protocol.Version]catalog.Content
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -25,15 +27,20 @@ type transfer struct {
 	// closed is closed once no request stores for it and its slots are free.
 	closed   chan struct{}
 	requests sync.WaitGroup
-	received atomic.Int64
+	// received counts bytes as they came, and decoded once decompressed.
+	received, decoded atomic.Int64
 
-	// Guarded by the session's mutex.
-	open     int
-	reported int64
+	// Guarded by the session's mutex. open and ended count requests.
+	open, ended int
+	reported    int64
+}
+
+func (t *transfer) offset() protocol.Offset {
+	return protocol.Offset{Transfer: t.id, Received: t.received.Load(), Decoded: t.decoded.Load()}
 }
 
 func (t *transfer) progress() (offset protocol.Offset, moved bool) {
-	offset = protocol.Offset{Transfer: t.id, Received: t.received.Load()}
+	offset = t.offset()
 	moved, t.reported = offset.Received > t.reported, offset.Received
 	return offset, moved
 }
@@ -48,12 +55,16 @@ func checkVersions(versions []protocol.Version) error {
 // start answers START and RESTART, which differ only in what the agent expects.
 // Either ends the transfers that it repeats, whose connections may be dead.
 func (s *session) start(m *protocol.Start) error {
-	if err := checkVersions(m.Versions); err != nil {
+	if err := cmp.Or(checkVersions(m.Versions), checkCopies(m)); err != nil {
 		return err
 	}
+	defer s.started(m.Transfer)
 	s.drop(func(t *transfer) bool {
 		return t.id == m.Transfer || slices.ContainsFunc(m.Versions, func(v protocol.Version) bool { return t.contents[v].ID != 0 })
 	})
+	if err := s.copy(m.Copies); err != nil {
+		return err
+	}
 	files, uploads := s.offsets(m.Versions)
 	if len(uploads) > 0 {
 		if s.slots.take(s.site) {
@@ -72,8 +83,10 @@ func (s *session) start(m *protocol.Start) error {
 
 func (s *session) begin(m *protocol.Start, uploads map[protocol.Version]catalog.Upload) {
 	t := &transfer{id: m.Transfer, versions: m.Versions, contents: map[protocol.Version]catalog.Content{}, closed: make(chan struct{})}
-	for v, u := range uploads {
-		t.contents[v] = u.Content
+	var pins []func()
+	for _, v := range m.Versions {
+		t.contents[v] = uploads[v].Content
+		pins = append(pins, s.catalog.Pin(t.contents[v]))
 	}
 	t.ctx, t.cancel = context.WithCancel(s.ctx)
 	t.idle = time.AfterFunc(2*channel.Silence, t.cancel)
@@ -86,8 +99,12 @@ func (s *session) begin(m *protocol.Start, uploads map[protocol.Version]catalog.
 		s.mu.Unlock()
 		t.requests.Wait()
 		s.slots.release(s.site)
+		for _, release := range pins {
+			release()
+		}
 		s.mu.Lock()
 		delete(s.transfers, t.id)
+		s.moved()
 		s.mu.Unlock()
 		close(t.closed)
 	})
@@ -113,7 +130,7 @@ func (s *session) drop(match func(*transfer) bool) (dropped []*transfer) {
 func (s *session) suspend(m *protocol.Suspend) error {
 	answer := &protocol.Offset{Transfer: m.Transfer}
 	for _, t := range s.drop(func(t *transfer) bool { return t.id == m.Transfer }) {
-		answer.Received = t.received.Load()
+		*answer = t.offset()
 		answer.Files, _ = s.offsets(t.versions)
 	}
 	return s.conn.Send(answer)

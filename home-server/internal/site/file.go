@@ -4,111 +4,144 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 
-	"github.com/fieldcast/fieldcast/home-server/internal/blob"
+	"github.com/klauspost/compress/gzip"
+
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
-	"github.com/fieldcast/fieldcast/internal/pages"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
 const (
 	freshnessHeader = "Fieldcast-Freshness"
-	// hotBytes bounds the hot cache. Files above hotFileBytes do as well with sendfile.
-	hotBytes     = 64 << 20
-	hotFileBytes = 256 << 10
-	// patience is how long a reader waits for a file of which home has no copy.
-	patience = 5 * time.Second
+	// gzipVariant ends the ETag of a compressed response, whose bytes are not the file's.
+	gzipVariant = "-gzip"
+	// Below leastGzipBytes, a response fits one packet as it is.
+	leastGzipBytes = 256
 )
 
-func (s *Server) serveResource(w http.ResponseWriter, r *http.Request, site protocol.Site, resource catalog.Resource) (err error) {
-	if r.Method == http.MethodGet {
-		s.Catalog.CountRead(site, resource.Path)
-	}
-	status := "fieldcast; hit"
-	heard := resource.Behind && r.Method == http.MethodGet && s.Agents.Want(site, resource.Path)
-	if resource.Served.ID == 0 && heard {
-		status = "fieldcast; fwd=miss"
-		if resource, err = s.await(r, site, resource.Path); err != nil {
-			return err
-		}
-	}
-	switch {
-	case resource.Path == "":
-		NotFound(w, r)
-	case resource.Served.ID == 0:
-		w.Header().Set("Retry-After", "5")
-		pages.Notice(w, http.StatusServiceUnavailable, "Not here yet", "The publisher has announced this file, but it has yet to arrive. Try again in a while.")
-	default:
-		return s.serveFile(w, r, site, resource, status)
-	}
-	return nil
-}
+// The values of headers are shared between responses, and never changed.
+var (
+	noCache, noStore, noSniff   = []string{"no-cache"}, []string{"no-store"}, []string{"nosniff"}
+	stale, unconfirmed, current = []string{"stale"}, []string{"unconfirmed"}, []string{"current"}
+	hitMemory, hitDisk          = []string{"fieldcast; hit; detail=memory"}, []string{"fieldcast; hit; detail=disk"}
+	acceptEncoding, gzipCoding  = []string{"Accept-Encoding"}, []string{"gzip"}
+	byteRanges                  = []string{"bytes"}
+)
 
-// await returns a resource once it has a copy or is gone, or patience runs out.
-func (s *Server) await(r *http.Request, site protocol.Site, path protocol.Path) (catalog.Resource, error) {
-	timeout := time.After(patience)
-	for {
-		changed := s.Catalog.Changed()
-		resource, err := s.Catalog.Lookup(site, path)
-		if err != nil || resource.Path == "" || resource.Served.ID != 0 {
-			return resource, err
-		}
-		select {
-		case <-changed:
-			continue
-		case <-timeout:
-		case <-r.Context().Done():
-		}
-		return resource, nil
+// serveFile serves the content that readers get. The caller has set its freshness.
+func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, site protocol.Site, resource catalog.Resource) error {
+	content, header := resource.Served, w.Header()
+	plain, remembered, err := s.plain(site, content)
+	if err != nil {
+		return err
 	}
-}
-
-func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, site protocol.Site, resource catalog.Resource, status string) error {
-	hotKey := string(site) + string(resource.Served.Digest[:])
-	head, hot := s.hot.Get(hotKey)
-	var content io.ReadSeeker = bytes.NewReader(head)
-	if hot {
-		status += "; detail=memory"
-	} else {
-		status += "; detail=disk"
-		stored := s.Blobs.Reader(site, s.Catalog.Layout(resource.Served))
-		defer stored.Close()
-		// A small file is read whole; of a large one, enough to tell its type.
-		if head = make([]byte, sniffBytes); resource.Served.Size <= hotFileBytes {
-			head = make([]byte, resource.Served.Size)
-		}
-		if _, err := io.ReadFull(stored, head); err != nil {
-			return err
-		}
-		if content = stored; resource.Served.Size <= hotFileBytes {
-			s.hot.Set(hotKey, head, int64(len(head)))
-			content = bytes.NewReader(head)
-		} else {
-			w = sendfileWriter{w}
+	kind := kindOf(resource.Path, plain.text)
+	header["Content-Type"], header["X-Content-Type-Options"] = kind.header, noSniff
+	if header["Cache-Status"] == nil {
+		if header["Cache-Status"] = hitDisk; remembered {
+			header["Cache-Status"] = hitMemory
 		}
 	}
-	header := w.Header()
-	header.Set("Content-Type", contentType(resource.Path, head))
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("ETag", `"`+resource.Served.Digest.String()+`"`)
-	header.Set("Cache-Status", status)
-	header.Set(freshnessHeader, s.freshness(site, resource.Behind))
 	var modified time.Time
 	if !resource.Tied { // A date cannot tell two versions of one second apart.
 		modified = resource.Switched()
 	}
-	http.ServeContent(w, r, "", modified, content)
+	o := plain
+	if kind.compressible && content.Size >= leastGzipBytes {
+		if header["Vary"] = acceptEncoding; r.Header["Range"] == nil && accepts(r.Header["Accept-Encoding"], "gzip") {
+			if content.Size > hotGzipBytes {
+				s.streamGzip(w, r, site, content, plain, modified)
+				return nil
+			}
+			if o, err = s.gzipped(site, content, plain); err != nil {
+				return err
+			}
+		}
+	}
+	if header["Etag"] = o.etag; o.etag[0] != plain.etag[0] {
+		header["Content-Encoding"] = gzipCoding
+	}
+	var body io.ReadSeeker = bytes.NewReader(o.body)
+	if o.body == nil {
+		stored := s.open(site, content, o)
+		defer stored.Close()
+		body = stored
+	}
+	if conditional(r) {
+		http.ServeContent(sendfileWriter{w}, r, "", modified, body)
+		return nil
+	}
+	if header["Content-Length"], header["Accept-Ranges"] = o.length, byteRanges; !resource.Tied {
+		header["Last-Modified"] = resource.Modified
+	}
+	// A reader who has left needs no answer, and a body that is cut short ends its connection.
+	if stored, ok := body.(stored); !ok {
+		_, _ = w.Write(o.body)
+	} else if r.Method != http.MethodHead {
+		_, _ = stored.CopyN(w, content.Size)
+	}
 	return nil
 }
 
-// sendfileWriter sees through the limit that http.ServeContent puts on a
-// blob.Reader, so that net/http gets the pieces as files.
+func conditional(r *http.Request) bool {
+	for name := range r.Header {
+		if name == "Range" || strings.HasPrefix(name, "If-") {
+			return true
+		}
+	}
+	return false
+}
+
+// accepts reports whether a header's list has an item with this prefix, and a weight above 0.
+func accepts(header []string, prefix string) bool {
+	for _, line := range header {
+		for item := range strings.SplitSeq(strings.ToLower(line), ",") {
+			if strings.HasPrefix(strings.TrimSpace(item), prefix) {
+				_, weight, _ := strings.Cut(item, "q=")
+				if q, err := strconv.ParseFloat(strings.TrimSpace(weight), 64); err != nil || q > 0 {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// streamGzip compresses as it sends. ServeContent judges the conditions, and sends
+// nothing of an empty body.
+func (s *Server) streamGzip(w http.ResponseWriter, r *http.Request, site protocol.Site, content catalog.Content, plain *object, modified time.Time) {
+	w.Header()["Etag"], w.Header()["Content-Encoding"] = etag(content, gzipVariant), gzipCoding
+	status := &statusWriter{ResponseWriter: w}
+	if http.ServeContent(status, r, "", modified, bytes.NewReader(nil)); status.code != http.StatusOK || r.Method == http.MethodHead {
+		return
+	}
+	stored := s.open(site, content, plain)
+	defer stored.Close()
+	if compress(w, stored, gzip.BestSpeed) != nil {
+		panic(http.ErrAbortHandler) // Without a length, only a broken connection says that the body is cut.
+	}
+}
+
+type statusWriter struct {
+	http.ResponseWriter
+	code int
+}
+
+func (w *statusWriter) WriteHeader(code int) {
+	w.code = code
+	w.ResponseWriter.WriteHeader(code)
+}
+
+// sendfileWriter sees through the limit that http.ServeContent puts on a stored
+// content, so that net/http gets the pieces as files.
 type sendfileWriter struct{ http.ResponseWriter }
 
 func (w sendfileWriter) ReadFrom(r io.Reader) (int64, error) {
 	if limited, ok := r.(*io.LimitedReader); ok {
-		if stored, ok := limited.R.(*blob.Reader); ok {
+		if stored, ok := limited.R.(stored); ok {
 			return stored.CopyN(w.ResponseWriter, limited.N)
 		}
 	}

@@ -60,7 +60,7 @@ func (s *Server) serveFolder(w http.ResponseWriter, r *http.Request, site protoc
 		}
 	}
 	page.Items = append(page.Items, files...)
-	page.Freshness = s.freshness(site, slices.ContainsFunc(children, func(c catalog.Child) bool { return c.Behind }))
+	page.Freshness = freshness(s.Agents.Presence(site), slices.ContainsFunc(children, func(c catalog.Child) bool { return c.Behind }))[0]
 	w.Header().Set(freshnessHeader, page.Freshness)
 	pages.Listing(w, page)
 	return nil
@@ -68,7 +68,7 @@ func (s *Server) serveFolder(w http.ResponseWriter, r *http.Request, site protoc
 
 func item(file catalog.Child) pages.Item {
 	if file.Served.ID == 0 {
-		return pages.Item{Name: file.Name, Size: file.NextSize, State: "arriving"}
+		return pages.Item{Name: file.Name, Size: file.Next.Size, State: "arriving"}
 	}
 	item := pages.Item{Name: file.Name, Size: file.Served.Size, Modified: file.Switched()}
 	if file.Behind {

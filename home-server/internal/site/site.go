@@ -8,27 +8,18 @@ import (
 	"path"
 	"strings"
 
-	"github.com/dgraph-io/ristretto/v2"
-
 	"github.com/fieldcast/fieldcast/home-server/internal/blob"
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
+	"github.com/fieldcast/fieldcast/home-server/internal/ingest"
 	"github.com/fieldcast/fieldcast/internal/pages"
 	"github.com/fieldcast/fieldcast/protocol"
 )
-
-// Agents is what readers need of the sites' agents.
-type Agents interface {
-	// Confirmed reports whether home knows of every change to a site.
-	Confirmed(protocol.Site) bool
-	// Want asks for the latest version of a path, and reports whether anyone heard.
-	Want(protocol.Site, protocol.Path) bool
-}
 
 // Config is what a Server reads from.
 type Config struct {
 	Catalog   *catalog.Catalog
 	Blobs     *blob.Store
-	Agents    Agents
+	Agents    *ingest.Service
 	Live      func(protocol.Site) []pages.Live
 	Addresses Addresses
 	Log       *slog.Logger
@@ -37,22 +28,21 @@ type Config struct {
 // Server answers GET and HEAD for every path outside /_/.
 type Server struct {
 	Config
-	// hot is keyed by site and digest, so nothing in it is ever outdated.
-	hot *ristretto.Cache[string, []byte]
+	hot *hot
 }
 
 // New returns a server. Close it after use.
 func New(config Config) (*Server, error) {
-	hot, err := ristretto.NewCache(&ristretto.Config[string, []byte]{NumCounters: 100_000, MaxCost: hotBytes, BufferItems: 64})
+	hot, err := newHot()
 	return &Server{Config: config, hot: hot}, err
 }
 
 // Close frees the hot cache.
-func (s *Server) Close() { s.hot.Close() }
+func (s *Server) Close() { s.hot.cache.Close() }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Readers always ask again, so that they hear of a new version. It costs a 304.
-	w.Header().Set("Cache-Control", "no-cache")
+	w.Header()["Cache-Control"] = noCache
 	name, rest := s.Addresses.split(r)
 	if name == "" && rest == "" {
 		pages.Notice(w, http.StatusOK, "Fieldcast", "This is a Fieldcast home server. Each site on it has an address of its own: ask its publisher for the link.")
@@ -96,6 +86,9 @@ func (s *Server) serveName(w http.ResponseWriter, r *http.Request, site protocol
 	if exists, err := s.hasFolder(site, name); err != nil {
 		return err
 	} else if !exists {
+		if name != "" && r.Method == http.MethodGet && s.Agents.Presence(site).Pull {
+			s.Agents.Check(site, name)
+		}
 		NotFound(w, r)
 		return nil
 	}
@@ -105,12 +98,12 @@ func (s *Server) serveName(w http.ResponseWriter, r *http.Request, site protocol
 	return nil
 }
 
-func (s *Server) freshness(site protocol.Site, behind bool) string {
+func freshness(agent ingest.Presence, behind bool) []string {
 	switch {
 	case behind:
-		return "stale"
-	case !s.Agents.Confirmed(site):
-		return "unconfirmed"
+		return stale
+	case !agent.Confirmed:
+		return unconfirmed
 	}
-	return "current"
+	return current
 }

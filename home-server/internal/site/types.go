@@ -3,6 +3,7 @@ package site
 import (
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/fieldcast/fieldcast/protocol"
@@ -41,14 +42,43 @@ var types = map[string]string{
 	".odt":  "application/vnd.oasis.opendocument.text", ".ods": "application/vnd.oasis.opendocument.spreadsheet",
 }
 
-// contentType goes by the extension. Without a known one, text of any kind is
-// shown as plain text, so that no file turns into a page by what it holds.
-func contentType(name protocol.Path, head []byte) string {
-	if known, ok := types[strings.ToLower(path.Ext(string(name)))]; ok {
+// kind is a type, as the value of a header.
+type kind struct {
+	header       []string
+	compressible bool
+}
+
+func newKind(name string) kind {
+	bare, _, _ := strings.Cut(name, ";")
+	return kind{[]string{name}, strings.HasPrefix(name, "text/") || strings.HasSuffix(bare, "xml") ||
+		strings.HasSuffix(bare, "json") || slices.Contains(compressible, bare)}
+}
+
+// compressible are the types that shrink, beside text, XML and JSON.
+var compressible = []string{"application/wasm", "application/vnd.apple.mpegurl", "font/ttf", "font/otf", "image/bmp", "image/vnd.microsoft.icon"}
+
+var (
+	textKind, binaryKind = newKind(plainText), newKind("application/octet-stream")
+	kinds                = func() map[string]kind {
+		kinds := map[string]kind{}
+		for extension, name := range types {
+			kinds[extension] = newKind(name)
+		}
+		return kinds
+	}()
+)
+
+// looksLikeText is given a file's first sniffBytes.
+func looksLikeText(head []byte) bool { return strings.HasPrefix(http.DetectContentType(head), "text/") }
+
+// kindOf goes by the extension. Without a known one, text of any kind is shown as
+// plain text, so that no file turns into a page by what it holds.
+func kindOf(name protocol.Path, text bool) kind {
+	if known, ok := kinds[strings.ToLower(path.Ext(string(name)))]; ok {
 		return known
 	}
-	if strings.HasPrefix(http.DetectContentType(head), "text/") {
-		return plainText
+	if text {
+		return textKind
 	}
-	return "application/octet-stream"
+	return binaryKind
 }

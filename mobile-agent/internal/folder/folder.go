@@ -12,12 +12,16 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
 // ErrChanged says that a file is no longer as it was found.
 var ErrChanged = errors.New("it has changed")
+
+// LogRate is the most bytes a second by which a file grows that is not being copied.
+const LogRate = 64_000
 
 // Folder is a directory. It is looked up anew each time, since a drive may be
 // unplugged and mounted again. Names within it are relative and slash-separated.
@@ -78,8 +82,9 @@ func (f *Folder) Open(name string) (*os.File, fs.FileInfo, error) {
 }
 
 // Sum returns the digest of a file as it was found, and that of its first prefix
-// bytes. A file that has since grown yields what it held then.
-func (f *Folder) Sum(ctx context.Context, found File, prefix int64) (whole, head protocol.Digest, err error) {
+// bytes, and writes it to also. A file that has since grown as a log does yields what it
+// held then.
+func (f *Folder) Sum(ctx context.Context, found File, prefix int64, also io.Writer) (whole, head protocol.Digest, err error) {
 	file, _, err := f.Open(found.Name)
 	if err != nil {
 		return whole, head, err
@@ -87,16 +92,23 @@ func (f *Folder) Sum(ctx context.Context, found File, prefix int64) (whole, head
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
 	hash := sha256.New()
+	both, began := io.MultiWriter(hash, also), time.Now()
 	prefix = min(prefix, found.Size)
-	if _, err = io.CopyN(hash, file, prefix); err == nil {
+	if _, err = io.CopyN(both, file, prefix); err == nil {
 		hash.Sum(head[:0])
-		_, err = io.CopyN(hash, file, found.Size-prefix)
+		_, err = io.CopyN(both, file, found.Size-prefix)
 		hash.Sum(whole[:0])
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return whole, head, plain(err)
 	}
-	if after, statErr := file.Stat(); err != nil || statErr != nil || stamp(after) != found.Stamp && after.Size() <= found.Size {
+	after, statErr := file.Stat()
+	if err != nil || statErr != nil {
+		return whole, head, ErrChanged
+	}
+	// A file that was empty or has grown fast was caught in the middle of being written.
+	growth := float64(after.Size() - found.Size)
+	if stamp(after) != found.Stamp && (found.Size == 0 || growth <= 0 || growth > LogRate*(1+time.Since(began).Seconds())) {
 		return whole, head, ErrChanged
 	}
 	return whole, head, nil

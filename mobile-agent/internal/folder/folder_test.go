@@ -3,11 +3,14 @@ package folder
 import (
 	"crypto/sha256"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/fieldcast/fieldcast/protocol"
 )
 
 func must(t *testing.T, err error) {
@@ -43,17 +46,28 @@ func TestOpenNamesTheFault(t *testing.T) {
 }
 
 func TestSumIsOfTheFileAsFound(t *testing.T) {
-	for later, want := range map[string]error{"one two three": nil, "ONE TWO": ErrChanged, "one": ErrChanged} {
+	for later, want := range map[string]error{"one two three": nil, "ONE TWO": ErrChanged, "one": ErrChanged,
+		"one two" + strings.Repeat(" and more", 1e6): ErrChanged} {
 		f := folderOf(t, map[string]string{"log": "one two"})
 		must(t, os.Chtimes(f.join("log"), time.Time{}, time.Unix(1e9, 0)))
 		found, _ := walk(t, f, "log", nil)
 		write(t, f, "log", later)
-		whole, head, err := f.Sum(t.Context(), found["log"], 3)
+		whole, head, err := f.Sum(t.Context(), found["log"], 3, io.Discard)
 		if !errors.Is(err, want) {
-			t.Errorf("now %q: %v, want %v", later, err, want)
+			t.Errorf("now %.20q: %v, want %v", later, err, want)
 		}
 		if want == nil && (whole != sha256.Sum256([]byte("one two")) || head != sha256.Sum256([]byte("one"))) {
 			t.Errorf("now %q: digests %s and %s", later, whole, head)
+		}
+	}
+}
+
+func TestSpellTakesOnlyWhatIsListed(t *testing.T) {
+	f := folderOf(t, map[string]string{"maps/Camp.png": ""})
+	must(t, os.Symlink("maps", f.join("link")))
+	for path, want := range map[protocol.Path]string{"maps/Camp.png": "maps/Camp.png", "maps/camp.png": "", "maps/none": "", "link/Camp.png": ""} {
+		if got := f.Spell(path); got != want {
+			t.Errorf("%s is spelt %q, want %q", path, got, want)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -115,4 +116,20 @@ func (f *Folder) walkFolder(name string, ignore Patterns, v Visitor) error {
 		f.walk(path.Join(name, entry.Name()), ignore, v)
 	}
 	return err
+}
+
+// Spell returns the name of the file whose path is exactly p, or "". A reader's spelling is never
+// used, since a file system may take another case, or a short name that no pattern fits.
+func (f *Folder) Spell(p protocol.Path) (name string) {
+	for part := range strings.SplitSeq(string(p), "/") {
+		if _, err := os.Lstat(f.join(path.Join(name, part))); err != nil {
+			return ""
+		}
+		entries, _ := os.ReadDir(f.join(name)) // What cannot be listed is not published.
+		if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == part && e.Type()&fs.ModeSymlink == 0 }) {
+			return ""
+		}
+		name = path.Join(name, part)
+	}
+	return name
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -58,8 +59,9 @@ func (w *Watcher) forget(dir string) {
 }
 
 // Run calls changed with the name of whatever may have changed, until ctx ends.
-// The name is "" when notices were lost.
-func (w *Watcher) Run(ctx context.Context, changed func(name string)) {
+// The name is "" when notices were lost. A name that has appeared is one for which a
+// further notice will come if anything is written to it.
+func (w *Watcher) Run(ctx context.Context, changed func(name string, appeared bool)) {
 	defer w.notify.Close()
 	for {
 		select {
@@ -68,12 +70,13 @@ func (w *Watcher) Run(ctx context.Context, changed func(name string)) {
 				w.forget(event.Name)
 			}
 			if name, err := filepath.Rel(w.folder.Dir, event.Name); err != nil || name == "." {
-				changed("")
+				changed("", false)
 			} else {
-				changed(filepath.ToSlash(name))
+				// Other systems may miss a new file's first writes, or tell of them late.
+				changed(filepath.ToSlash(name), event.Op == fsnotify.Create && runtime.GOOS == "linux")
 			}
 		case <-w.notify.Errors: //nolint:errcheck // Whatever went wrong, a whole scan makes up for it.
-			changed("")
+			changed("", false)
 		case <-ctx.Done():
 			return
 		}

@@ -17,7 +17,7 @@ func TestAMovedFolderReportsUnderItsNewName(t *testing.T) {
 	defer running.Wait()
 	defer stop()
 	names := make(chan string, 100)
-	running.Go(func() { w.Run(ctx, func(name string) { names <- name }) })
+	running.Go(func() { w.Run(ctx, func(name string, _ bool) { names <- name }) })
 	await := func(want string) {
 		t.Helper()
 		for {

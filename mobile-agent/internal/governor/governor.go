@@ -34,9 +34,14 @@ const (
 	// leastShare is the rate below which a connection's handshake, or a TLS record,
 	// takes so long that it passes for dead.
 	leastShare = 4000
+	// From LongTrip on, one connection would take seconds to reach the link's rate.
+	longTripCount = 4
 	// nearCap is the part of --max-rate past which more connections can bring nothing.
 	nearCap = 0.8
 )
+
+// LongTrip is a round trip such as by satellite.
+const LongTrip = 300 * time.Millisecond
 
 // Settings are the publisher's choices. Zero leaves each to the governor.
 type Settings struct {
@@ -63,6 +68,9 @@ type Sample struct {
 	// Uploaded counts the bytes of updates that have arrived, over Active connections.
 	Uploaded int64
 	Active   int
+	// Rate is their throughput of late, or 0. Changed is when a change last joined a busy queue.
+	Rate    float64
+	Changed time.Time
 	// Urgent says that one of them carries an urgent file.
 	Urgent bool
 	// Ceiling is the most connections that the server allows, and RoundTrip its distance.
@@ -80,19 +88,25 @@ type Count struct {
 // Decision is for the dispatcher and the pacer.
 type Decision struct {
 	Count
+	// Spare is how many more may be open, as long as no more than Limit send.
+	Spare int
+	// Window bounds the bytes in flight on each, unless it is 0.
+	Window int
 	Policy pacer.Policy
 }
 
 // Governor is for one session.
 type Governor struct {
 	Settings
+	begun  bool
 	count  Count
 	live   liveRule
 	search search
 	slack  slack
+	flight flight
 }
 
-// New returns a governor that begins with one connection.
+// New returns a governor.
 func New(settings Settings) *Governor {
 	return &Governor{Settings: settings, count: Count{1, "starting with one"}}
 }
@@ -107,6 +121,10 @@ func (g *Governor) Observe(s Sample) Decision {
 	if busy := int(max(g.MaxRate/leastShare, 1)); g.MaxRate > 0 && busy < most.Limit {
 		most = Count{busy, "the most that --max-rate keeps busy"}
 	}
+	if !g.begun && s.RoundTrip >= LongTrip && !s.Watched {
+		g.count = Count{longTripCount, "starting with several, since the round trip is long"}
+	}
+	g.begun = true
 	shortfall := g.live.observe(s, g.Settings)
 	policy := g.policy(s)
 	switch {
@@ -128,7 +146,14 @@ func (g *Governor) Observe(s Sample) Decision {
 	if g.count.Limit > most.Limit {
 		g.count = most
 	}
-	return Decision{g.count, policy}
+	decision := Decision{Count: g.count, Policy: policy}
+	if g.Fixed == 0 && g.count.Limit > 0 {
+		decision.Spare = most.Limit - g.count.Limit
+	}
+	if g.Kind == Paced && !s.Watched {
+		decision.Window = g.flight.observe(s) / max(s.Active, 1)
+	}
+	return decision
 }
 
 // policy lets uploads compete with live resources that would take the whole link,

@@ -56,10 +56,12 @@ func (h *Host) Follow(ctx context.Context) (err error) {
 
 // Status describes the agent as it stands.
 func (h *Host) Status() (status.Status, error) {
-	s, err := status.Stored(h.Link.Member, h.State)
+	s, err := status.Stored(h.Link.Member, h.State, h.Link.Ledger)
 	report := h.Link.Report()
 	s.Running, s.Online, s.Connections, s.Live = true, report.Online, report.Connections, h.Link.Live.Status()
-	s.Governor = report.Governor
+	if s.Governor = report.Governor; report.Queue != nil {
+		s.Queue = report.Queue
+	}
 	s.URL, s.HomeURL = cmp.Or(report.SiteURL, s.URL), cmp.Or(report.HomeURL, s.HomeURL)
 	s.Pending.Bytes = max(s.Pending.Bytes-report.Arrived, 0)
 	problem := report.Problem

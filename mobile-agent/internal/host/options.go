@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/governor"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/pacer"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/priority"
@@ -20,6 +21,7 @@ type Options struct {
 	Mode                   string
 	Order                  priority.Order
 	Governor               governor.Settings
+	Limits                 budget.Settings
 	ConfirmDeletions, Once bool
 	Timeout                time.Duration
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -32,16 +33,19 @@ func (h *Host) Open(o Options) (*Publication, error) {
 	if err != nil {
 		return nil, err
 	}
-	in, err := intake.New(intake.Config{Folder: dir, State: h.State, ConfirmDeletions: o.ConfirmDeletions,
-		Once: o.Once, Events: h.Events, Log: h.Link.Log})
-	if err != nil {
-		return nil, err
-	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.publication != nil {
 		return nil, fmt.Errorf("the agent is already publishing %s: stop it, or name another directory with --state",
 			h.publication.Intake.Folder.Dir)
+	}
+	in, err := intake.New(intake.Config{Folder: dir, State: h.State, Spool: filepath.Join(h.Dir, "spool"),
+		ConfirmDeletions: o.ConfirmDeletions, Once: o.Once, Events: h.Events, Log: h.Link.Log})
+	if err != nil {
+		return nil, err
+	}
+	if err := h.Link.Ledger.Set(o.Limits); err != nil {
+		return nil, err
 	}
 	h.publication = &Publication{session.Publication{Intake: in, Pull: o.Mode == "pull", Order: o.Order, Governor: o.Governor},
 		h, o.Timeout, make(chan struct{})}

@@ -36,7 +36,7 @@ type field struct {
 func inField(t *testing.T, test func(*field)) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &field{T: t, dir: t.TempDir(), events: make(chan string, 1000), stop: func() {}}
-		f.config = Config{Events: f.events, Log: slog.New(slog.NewTextHandler(&f.log, nil))}
+		f.config = Config{Events: f.events, Spool: t.TempDir(), Log: slog.New(slog.NewTextHandler(&f.log, nil))}
 		var err error
 		f.config.Folder, err = folder.Open(f.dir, "")
 		f.must(err)

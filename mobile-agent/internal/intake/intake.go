@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/spool"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -17,6 +18,8 @@ import (
 type Config struct {
 	Folder *folder.Folder
 	State  *state.State
+	// Spool is a directory of its own for snapshots.
+	Spool string
 	// ConfirmDeletions lets the deletions found at the start go ahead. It does not
 	// cover a drive that is unplugged later.
 	ConfirmDeletions bool
@@ -49,6 +52,7 @@ type Skipped struct {
 type Intake struct {
 	Config
 	notices notices
+	spool   *spool.Spool
 
 	// Owned by Run.
 	newWatcher func() (watcher, error)
@@ -56,8 +60,10 @@ type Intake struct {
 	rules      *folder.Rules
 	rulesStamp string
 	settling   settling
-	losses     losses
-	skipped    map[string]error
+	// grown has when each file was lately read that had grown twice in a row.
+	grown   map[protocol.Path]time.Time
+	losses  losses
+	skipped map[string]error
 	// nextRules is the stamp that the rules have had since nextRulesSeen.
 	nextRules     string
 	nextRulesSeen time.Time
@@ -77,11 +83,14 @@ type Intake struct {
 func New(config Config) (*Intake, error) {
 	in := &Intake{Config: config, changed: make(chan struct{}), watch: func(string) {},
 		newWatcher: func() (watcher, error) { return config.Folder.Watch() },
-		rulesStamp: config.Folder.RulesStamp(), settling: settling{}, skipped: map[string]error{},
+		rulesStamp: config.Folder.RulesStamp(), settling: settling{}, grown: map[protocol.Path]time.Time{}, skipped: map[string]error{},
 		losses:  losses{missing: map[protocol.Path]state.File{}, fresh: map[protocol.Path]time.Time{}, arrivals: map[protocol.Digest]int{}},
-		notices: notices{names: map[string]bool{"": false}, any: make(chan struct{}, 1)}}
+		notices: notices{names: map[string]hint{"": touched}, any: make(chan struct{}, 1)}}
 	last, err := config.State.Folder()
 	if err != nil {
+		return nil, err
+	}
+	if in.spool, err = spool.Open(config.Spool, config.Log); err != nil {
 		return nil, err
 	}
 	in.elsewhere = last != config.Folder.Dir
@@ -117,10 +126,13 @@ func (in *Intake) Run(ctx context.Context) error {
 	}
 	for ctx.Err() == nil {
 		began := time.Now()
-		names := in.notices.take()
+		names, checks := in.notices.take()
+		if err := in.addChecks(names, checks); err != nil {
+			return err
+		}
 		in.settling.addDue(began, names)
 		if !in.Once && poll.due(began, in.recorded) {
-			names[""] = false
+			names[""] = touched
 		}
 		due, err := in.pass(ctx, names)
 		if err != nil && ctx.Err() == nil {
@@ -134,6 +146,23 @@ func (in *Intake) Run(ctx context.Context) error {
 			due = earliest(due, poll.next)
 		}
 		in.notices.wait(ctx, due)
+	}
+	return nil
+}
+
+// addChecks adds the names of the paths that readers asked about.
+func (in *Intake) addChecks(names map[string]hint, checks []protocol.Path) error {
+	for _, path := range checks {
+		name, err := in.State.Name(path)
+		if err != nil {
+			return err
+		}
+		if name == "" {
+			name = in.Folder.Spell(path)
+		}
+		if _, named := names[name]; name != "" && !named {
+			names[name] = touched
+		}
 	}
 	return nil
 }

@@ -135,6 +135,7 @@ func (in *Intake) deleteOrHold(now time.Time) error {
 		if l.forget(file.Path); file.Held {
 			l.missing[file.Path] = file
 		}
+		in.spool.Forget(file.Path)
 	}
 	slices.SortFunc(records, func(a, b state.File) int { return cmp.Compare(a.Path, b.Path) })
 	return in.record(&survey{records: records})

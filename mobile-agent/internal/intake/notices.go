@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/fieldcast/fieldcast/protocol"
 )
 
 const (
@@ -13,33 +15,59 @@ const (
 	mostNames = 2000
 )
 
-// notices are the names that may have changed, each with whether to read it even
-// if it looks the same. The name "" is the whole folder.
+// hint is what is known of a name that may have changed. Of two, the greater holds.
+type hint int
+
+const (
+	// movedIn has appeared with no write, so it was complete elsewhere.
+	movedIn hint = iota - 1
+	touched
+	// suspect is to be read even if it looks the same.
+	suspect
+)
+
+// notices are the names that may have changed. The name "" is the whole folder.
 type notices struct {
 	mu    sync.Mutex
-	names map[string]bool
-	any   chan struct{}
+	names map[string]hint
+	// checks are paths that readers asked about.
+	checks []protocol.Path
+	any    chan struct{}
 }
 
-func (n *notices) add(name string, suspect bool) {
+func (n *notices) add(name string, h hint) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if len(n.names) >= mostNames && !suspect {
-		name = ""
+	if len(n.names) >= mostNames && h != suspect {
+		name, h = "", touched
 	}
-	n.names[name] = n.names[name] || suspect
+	if earlier, named := n.names[name]; !named || h > earlier {
+		n.names[name] = h
+	}
+	n.wake()
+}
+
+func (n *notices) check(path protocol.Path) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.checks) < mostNames {
+		n.checks = append(n.checks, path)
+	}
+	n.wake()
+}
+
+func (n *notices) wake() {
 	select {
 	case n.any <- struct{}{}:
 	default:
 	}
 }
 
-func (n *notices) take() map[string]bool {
+func (n *notices) take() (names map[string]hint, checks []protocol.Path) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	names := n.names
-	n.names = map[string]bool{}
-	return names
+	names, checks, n.names, n.checks = n.names, n.checks, map[string]hint{}, nil
+	return names, checks
 }
 
 // wait returns after a burst of notices, or at due unless that is zero.

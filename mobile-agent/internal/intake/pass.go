@@ -18,7 +18,7 @@ var errRulesChanged = errors.New("the rules changed during a scan")
 type problem struct{ error }
 
 // pass takes in the named files and folders, and returns when the next pass is due.
-func (in *Intake) pass(ctx context.Context, names map[string]bool) (due time.Time, err error) {
+func (in *Intake) pass(ctx context.Context, names map[string]hint) (due time.Time, err error) {
 	err = in.refreshRules(names)
 	if err == nil {
 		err = in.scan(ctx, names)
@@ -56,9 +56,9 @@ func (in *Intake) pass(ctx context.Context, names map[string]bool) (due time.Tim
 
 // refreshRules reads the rules if they have changed, and then adds the whole
 // folder to names, as it does after a pass that was cut short.
-func (in *Intake) refreshRules(names map[string]bool) error {
+func (in *Intake) refreshRules(names map[string]hint) error {
 	if in.unfinished {
-		names[""] = false
+		names[""] = touched
 	}
 	stamp := in.Folder.RulesStamp()
 	if stamp != in.nextRules {
@@ -74,6 +74,6 @@ func (in *Intake) refreshRules(names map[string]bool) error {
 	if err != nil {
 		return problem{err}
 	}
-	in.rules, in.rulesStamp, names[""] = &rules, stamp, false
+	in.rules, in.rulesStamp, names[""] = &rules, stamp, touched
 	return nil
 }

@@ -39,7 +39,7 @@ func TestNothingSlipsOutWhileTheRulesAreSaved(t *testing.T) {
 		f.pass(quietRules / 2)
 		f.write(folder.RulesFile, rules)
 		f.pass(settle)
-		if f.wantPaths("secret"); !before.Private || f.file("secret") != before {
+		if f.wantPaths("secret"); !before.Private || f.file("secret").Entry != before.Entry {
 			f.Errorf("%+v became %+v", before, f.file("secret"))
 		}
 	})

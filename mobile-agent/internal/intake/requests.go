@@ -1,34 +1,47 @@
 package intake
 
 import (
+	"errors"
 	"math"
+	"os"
 
 	"github.com/fieldcast/fieldcast/internal/update"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/preview"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
+// Session is what Requests needs of its session.
+type Session struct {
+	Dispatcher *update.Dispatcher
+	Ledger     *budget.Ledger
+	Site       protocol.Site
+	// Pull makes every file one that is sent on demand.
+	Pull bool
+}
+
 // Requests fills one session's queue. A change is announced first, and becomes a
-// request when the server says that it lacks it, and how much it is read. In pull
-// mode the request then sleeps until the server sends WANT.
+// request when the server says that it lacks it, and how much it is read. The request
+// for a file that is sent on demand then sleeps until the server sends WANT.
 type Requests struct {
-	in         *Intake
-	dispatcher *update.Dispatcher
-	pull       bool
-	rules      *folder.Rules
-	// wanted holds the versions that readers asked for, by path.
-	wanted map[protocol.Path]protocol.Version
+	Session
+	in    *Intake
+	rules *folder.Rules
+	demand
+	// pictures are the paths that may need a preview.
+	pictures map[protocol.Path]bool
 	// backlog collects the session's first STATS, and is nil once they are complete.
 	backlog   map[int64]int64
 	announced int64
 }
 
 // Requests returns the intake of a new session.
-func (in *Intake) Requests(dispatcher *update.Dispatcher, pull bool) *Requests {
+func (in *Intake) Requests(session Session) *Requests {
 	view, _ := in.View()
-	return &Requests{in: in, dispatcher: dispatcher, pull: pull, rules: view.Rules,
-		wanted: map[protocol.Path]protocol.Version{}, backlog: map[int64]int64{}}
+	return &Requests{Session: session, in: in, rules: view.Rules, pictures: map[protocol.Path]bool{}, backlog: map[int64]int64{},
+		demand: demand{wanted: map[protocol.Path]wish{}, charged: map[protocol.Version]int64{}}}
 }
 
 // Announced returns the server's cursor, once it has told all that it lacks.
@@ -54,15 +67,16 @@ func (r *Requests) Stats(stats *protocol.Stats) error {
 	if err := r.queue(stats.Resources, owed); err != nil {
 		return err
 	}
+	var served []protocol.Entry
 	for _, file := range acknowledged {
 		if _, lacking := owed[file.Version.Counter]; !lacking {
-			owed[file.Version.Counter] = state.Settled
-			r.dispatcher.Remove(file.Path)
+			owed[file.Version.Counter], served = state.Settled, append(served, file.Entry)
+			r.Dispatcher.Remove(file.Path)
 		}
 	}
 	switch {
 	case r.backlog == nil:
-		return r.in.State.Owe(owed)
+		return errors.Join(r.in.State.Owe(owed), r.served(served))
 	case stats.More:
 		return nil
 	}
@@ -79,88 +93,140 @@ func (r *Requests) queue(resources []protocol.Resource, owed map[int64]int64) er
 	files, err := r.in.State.Latest(versions...)
 	for _, file := range files {
 		known := byVersion[file.Version]
-		request := update.Request{Entry: file.Entry, Source: file.Name, Appended: file.Appended,
-			Stored: known.Stored, Accesses: known.Accesses, Updates: known.Updates}
-		if old, ok := r.dispatcher.Request(file.Path); ok && old.Version == file.Version {
-			request.Awaited = old.Awaited
-			// What is on its way is counted from where it started.
-			request.Stored = old.Stored
+		// What is on its way is counted from where it started.
+		request, ok := r.Dispatcher.Request(file.Path)
+		if !ok || request.Version != file.Version {
+			request = update.Request{Entry: file.Entry, Source: file.Name, Appended: file.Appended, Stored: known.Stored, Previewed: known.Previewed}
+			if err := errors.Join(r.draw(&request, known.Served, true), r.draw(&request, known.Partial, false)); err != nil {
+				return err
+			}
 		}
+		request.Accesses, request.Updates = known.Accesses, known.Updates
 		r.put(request, owed)
 	}
 	return err
 }
 
 func (r *Requests) put(request update.Request, owed map[int64]int64) {
+	wish := r.wanted[request.Path]
 	request.Urgent = r.rules.Urgent.Match(request.Source, false)
-	request.Dormant = (r.pull || r.rules.OnDemand.Match(request.Source, false)) && !request.Urgent && r.wanted[request.Path] != request.Version
-	r.dispatcher.Put(request)
+	request.OnDemand = (r.Pull || r.rules.OnDemand.Match(request.Source, false)) && !request.Urgent
+	request.Dormant = request.OnDemand && (wish == unwanted || r.limited)
+	request.Awaited = wish == missing || request.OnDemand && wish != unwanted
+	r.Dispatcher.Put(request)
 	if owed[request.Version.Counter] = request.Remaining(); request.Dormant {
 		owed[request.Version.Counter] = state.Settled
+	} else if !request.Previewed && preview.Suits(request.Entry) {
+		r.pictures[request.Path] = true
 	}
 }
 
-// Want wakes the request that a reader is waiting for.
-func (r *Requests) Want(want *protocol.Want) error {
-	files, err := r.in.State.Latest(want.Version)
-	if err != nil || len(files) == 0 {
-		return err
-	}
-	request, ok := r.dispatcher.Request(files[0].Path)
-	if !ok || request.Version != want.Version {
-		return nil
-	}
-	r.wanted[request.Path], request.Awaited = want.Version, want.Missing
-	if r.backlog != nil {
-		r.put(request, r.backlog)
-		return nil
-	}
+// Review judges the queue anew if the folder's rules have changed, or readers have
+// reached their limit or got a new one.
+func (r *Requests) Review(rules *folder.Rules) error {
 	owed := map[int64]int64{}
-	r.put(request, owed)
+	if limited := r.Ledger.Standing().NoPull() != nil; rules != r.rules || limited != r.limited {
+		r.rules, r.limited = rules, limited
+		for _, request := range r.Dispatcher.Requests() {
+			r.put(request, owed)
+		}
+	}
+	r.prefetch(owed)
 	return r.in.State.Owe(owed)
 }
 
-// SetRules judges the queue anew if the folder's rules have changed.
-func (r *Requests) SetRules(rules *folder.Rules) error {
-	if rules == r.rules {
-		return nil
+// Started records that a transfer begins.
+func (r *Requests) Started(requests []update.Request) error {
+	entries := make([]protocol.Entry, len(requests))
+	for i, request := range requests {
+		entries[i] = request.Entry
+		r.in.spool.Begun(request.Entry)
+		r.charge(request)
 	}
-	r.rules = rules
-	owed := map[int64]int64{}
-	for _, request := range r.dispatcher.Requests() {
-		r.put(request, owed)
-	}
-	return r.in.State.Owe(owed)
+	return r.in.State.Sent(entries)
 }
 
 // Finished records how transfers ended. The agent forgets work here and in Stats
 // only, that is, on the server's word.
 func (r *Requests) Finished(outcomes []update.Outcome) error {
 	owed := map[int64]int64{}
+	var served []protocol.Entry
 	for _, o := range outcomes {
-		if owed[o.Version.Counter] = o.Remaining(); o.Verdict == protocol.VerdictHave {
-			owed[o.Version.Counter] = state.Settled
-			if r.wanted[o.Path] == o.Version {
-				delete(r.wanted, o.Path)
-			}
+		r.refund(o)
+		have := o.Verdict == protocol.VerdictHave
+		if owed[o.Version.Counter] = o.Remaining(); have {
+			owed[o.Version.Counter], served = state.Settled, append(served, o.Entry)
+			delete(r.wanted, o.Path)
 		}
 		if o.Err != nil {
-			r.in.Log.Warn("not stored yet", "path", o.Path, "cause", o.Err)
-			r.in.notices.add(o.Source, protocol.CodeOf(o.Err) == protocol.CodeMismatch)
+			r.failed(o)
+		}
+		// What was planned meanwhile did not know how far this would get.
+		if next, ok := r.Dispatcher.Request(o.Path); ok && (have || o.Stored > 0) {
+			if next.Version != o.Version {
+				if err := r.draw(&next, o.Content(), have); err != nil {
+					return err
+				}
+			}
+			r.put(next, owed)
 		}
 	}
-	return r.in.State.Owe(owed)
+	return errors.Join(r.in.State.Owe(owed), r.served(served))
 }
 
-// Open returns the bytes of a request.
+func (r *Requests) failed(o update.Outcome) {
+	h := touched
+	if protocol.CodeOf(o.Err) == protocol.CodeMismatch {
+		if h = suspect; r.in.spool.Snapshot(o.Entry) != "" && len(o.Copies) == 0 {
+			r.in.spool.Done(o.Entry) // The snapshot is damaged.
+		}
+	}
+	if !errors.Is(o.Err, update.ErrChanged) {
+		r.in.Log.Warn("not stored yet", "path", o.Path, "cause", o.Err)
+	}
+	r.in.notices.add(o.Source, h)
+}
+
+func (r *Requests) served(entries []protocol.Entry) error {
+	for _, e := range entries {
+		r.in.spool.Done(e)
+		delete(r.wanted, e.Path)
+	}
+	return r.in.State.Served(entries)
+}
+
+// Open returns the bytes of a request. Any goroutine may call it.
 func (r *Requests) Open(request update.Request) (update.Source, error) {
+	if name := r.in.spool.Snapshot(request.Entry); name != "" {
+		if snapshot, err := os.Open(name); err == nil {
+			return snapshot, nil
+		}
+	}
 	file, info, err := r.in.Folder.Open(request.Source)
 	if err != nil {
 		return nil, err
 	}
 	if info.Size() < request.Size {
 		_ = file.Close()
-		return nil, folder.ErrChanged
+		return nil, update.ErrChanged
 	}
 	return file, nil
+}
+
+// NextPicture returns the most valuable picture that has no preview and takes longer
+// than the link needs for so many bytes. It returns each version once.
+func (r *Requests) NextPicture(bytes int64) (best update.Request, found bool) {
+	for path := range r.pictures {
+		request, ok := r.Dispatcher.Request(path)
+		if !ok || request.Dormant || request.Previewed || !preview.Suits(request.Entry) || request.Remaining() <= bytes {
+			delete(r.pictures, path)
+		} else if r.Dispatcher.Admits(request) && (!found || r.Dispatcher.Precedes(request, best)) {
+			best, found = request, true
+		}
+	}
+	if found {
+		best.Previewed = true
+		r.Dispatcher.Put(best)
+	}
+	return best, found
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/fieldcast/fieldcast/internal/update"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/priority"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -18,7 +19,9 @@ func (f *field) connect(pull bool, lacking ...protocol.Path) *Requests {
 	for _, path := range lacking {
 		stats.Resources = append(stats.Resources, protocol.Resource{Version: f.file(path).Version})
 	}
-	r := f.Requests(update.NewDispatcher(priority.FIFO), pull)
+	ledger, err := budget.Open(f.State)
+	f.must(err)
+	r := f.Requests(Session{Dispatcher: update.NewDispatcher(priority.FIFO), Ledger: ledger, Pull: pull})
 	f.must(r.Stats(stats))
 	return r
 }
@@ -27,7 +30,7 @@ func (f *field) connect(pull bool, lacking ...protocol.Path) *Requests {
 func (f *field) wantQueue(r *Requests, want ...protocol.Path) {
 	f.Helper()
 	var got []protocol.Path
-	for _, request := range r.dispatcher.Requests() {
+	for _, request := range r.Dispatcher.Requests() {
 		if !request.Dormant {
 			got = append(got, request.Path)
 		}

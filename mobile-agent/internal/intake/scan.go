@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"path"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/chunks"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -22,7 +24,7 @@ const recordEvery = time.Second
 
 // survey is what a walk found, set against the state.
 type survey struct {
-	names map[string]bool
+	names map[string]hint
 	known map[protocol.Path]state.File
 	// found maps each path to its name.
 	found   map[protocol.Path]string
@@ -44,7 +46,7 @@ func within[V any](set map[string]V, name string) bool {
 }
 
 // scan records what is new or changed at and below names, and notes what is missing.
-func (in *Intake) scan(ctx context.Context, names map[string]bool) error {
+func (in *Intake) scan(ctx context.Context, names map[string]hint) error {
 	s := &survey{names: names, known: map[protocol.Path]state.File{}, found: map[protocol.Path]string{}, skipped: map[string]error{}}
 	for name := range names {
 		if name != "" && within(names, path.Dir(name)) {
@@ -113,7 +115,7 @@ func (in *Intake) walk(s *survey, name string) error {
 			}
 			s.found[file.Path] = file.Name
 			old := s.known[file.Path]
-			if old.Stamp != file.Stamp || old.Name != file.Name || old.Held || s.names[file.Name] ||
+			if old.Stamp != file.Stamp || old.Name != file.Name || old.Held || s.names[file.Name] == suspect ||
 				old.Private != in.rules.Private.Match(file.Name, false) {
 				s.changed = append(s.changed, file)
 			} else {
@@ -130,7 +132,15 @@ func (in *Intake) walk(s *survey, name string) error {
 // readChanged records the files that have settled, in the order in which they changed.
 func (in *Intake) readChanged(ctx context.Context, s *survey) error {
 	now := time.Now()
-	s.changed = slices.DeleteFunc(s.changed, func(file folder.File) bool { return !in.settling.settled(now, file) })
+	maps.DeleteFunc(in.grown, func(_ protocol.Path, at time.Time) bool { return now.Sub(at) >= impatience })
+	s.changed = slices.DeleteFunc(s.changed, func(file folder.File) bool {
+		settled := in.settling.settled(now, file, s.names[file.Name])
+		if settled && (in.spool.Holds(file.Path) || file.Size > s.known[file.Path].Size && !in.grown[file.Path].IsZero()) {
+			in.settling.hold(now, file)
+			return true
+		}
+		return !settled
+	})
 	slices.SortStableFunc(s.changed, func(a, b folder.File) int { return a.Changed.Compare(b.Changed) })
 	for _, file := range s.changed {
 		switch err := in.read(ctx, s, file); {
@@ -156,8 +166,8 @@ func (in *Intake) read(ctx context.Context, s *survey, file folder.File) (err er
 	next := state.File{Name: file.Name, Stamp: file.Stamp,
 		Entry: protocol.Entry{Path: file.Path, Size: file.Size, Digest: old.Digest, Private: in.rules.Private.Match(file.Name, false)}}
 	head := old.Digest
-	if old.Stamp != file.Stamp || s.names[file.Name] {
-		if next.Digest, head, err = in.Folder.Sum(ctx, file, old.Size); err != nil {
+	if old.Stamp != file.Stamp || s.names[file.Name] == suspect {
+		if head, err = in.sum(ctx, file, old, &next); err != nil {
 			return err
 		}
 	}
@@ -169,6 +179,31 @@ func (in *Intake) read(ctx context.Context, s *survey, file folder.File) (err er
 	}
 	s.records = append(s.records, next)
 	return nil
+}
+
+// sum gives next its digest and chunks, and a snapshot if it needs one. It returns the
+// digest of as many bytes as old had.
+func (in *Intake) sum(ctx context.Context, file folder.File, old state.File, next *state.File) (head protocol.Digest, err error) {
+	reading := in.spool.Read(file.Path, file.Size)
+	defer reading.Drop()
+	if file.Size < chunks.LeastFile {
+		next.Digest, head, err = in.Folder.Sum(ctx, file, old.Size, reading)
+	} else {
+		splitter := chunks.NewSplitter()
+		next.Digest, head, err = in.Folder.Sum(ctx, file, old.Size, io.MultiWriter(reading, splitter))
+		next.List = splitter.List()
+	}
+	switch {
+	case err != nil || old.Path == "" || next.Digest == old.Digest:
+	case head == old.Digest:
+		in.spool.Forget(file.Path) // A prefix stays as it is while the file grows.
+		if old.Appended && old.Size > 0 {
+			in.grown[file.Path] = time.Now()
+		}
+	default:
+		reading.Keep(next.Entry)
+	}
+	return head, err
 }
 
 // record saves what is ready, unless the rules that it was judged by have changed.

@@ -25,7 +25,7 @@ var errNoNotices = errors.New("its file system sends no notices of change")
 // watcher is a folder.Watcher.
 type watcher interface {
 	Add(name string) error
-	Run(ctx context.Context, changed func(name string))
+	Run(ctx context.Context, changed func(name string, appeared bool))
 }
 
 // poller times the scans that no notice asks for.
@@ -71,10 +71,14 @@ func (p *poller) fallBack(cause error) {
 
 // listen feeds notices until ctx ends.
 func (in *Intake) listen(ctx context.Context, workers *sync.WaitGroup, poll *poller) {
-	changed := func(name string) {
+	changed := func(name string, appeared bool) {
 		poll.heard.Store(true)
 		if name == folder.RulesFile || !folder.Hidden(name) {
-			in.notices.add(name, false)
+			hint := touched
+			if appeared {
+				hint = movedIn
+			}
+			in.notices.add(name, hint)
 		}
 	}
 	if in.Events != nil {
@@ -93,14 +97,14 @@ func (in *Intake) listen(ctx context.Context, workers *sync.WaitGroup, poll *pol
 	}
 }
 
-func relay(ctx context.Context, events <-chan string, changed func(name string)) {
+func relay(ctx context.Context, events <-chan string, changed func(name string, appeared bool)) {
 	for {
 		select {
 		case name, open := <-events:
 			if !open {
 				return
 			}
-			changed(name)
+			changed(name, false)
 		case <-ctx.Done():
 			return
 		}

@@ -10,8 +10,8 @@ import (
 // exhausted is a watcher on a system that has no watches left.
 type exhausted struct{}
 
-func (exhausted) Add(string) error                  { return syscall.ENOSPC }
-func (exhausted) Run(context.Context, func(string)) {}
+func (exhausted) Add(string) error                        { return syscall.ENOSPC }
+func (exhausted) Run(context.Context, func(string, bool)) {}
 
 func TestPollingTakesOverWhenWatchesRunOut(t *testing.T) {
 	for _, failure := range []error{nil, syscall.EMFILE} {

@@ -17,6 +17,7 @@ import (
 	"github.com/fieldcast/fieldcast/internal/channel"
 	"github.com/fieldcast/fieldcast/internal/feed"
 	"github.com/fieldcast/fieldcast/internal/rtc"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/uplink"
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -33,7 +34,9 @@ type Config struct {
 	Home protocol.Key
 	// Uplink is told what is sent, and has its probes carried.
 	Uplink *uplink.Uplink
-	Log    *slog.Logger
+	// Account is charged for media. Dialer's network sees to the rest.
+	Account budget.Account
+	Log     *slog.Logger
 }
 
 // Status describes one stream or feed.

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -42,7 +43,7 @@ func (l *Live) reach(ctx context.Context) {
 		}
 		connected, err := l.attempt(ctx, neighbors)
 		if err != nil && ctx.Err() == nil && (connected || !warned) {
-			l.config.Log.Warn("not connected to a neighbor; trying again", "cause", err)
+			l.config.Log.Warn("not connected to a neighbor; trying again", "cause", cmp.Or(l.config.Account.Closed(), err))
 			warned = true
 		}
 		return connected

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/internal/rtc"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -50,13 +51,18 @@ func (s *session) watch(source *source) *watch {
 // pushStream keeps a media connection to the neighbor until ctx ends. It tries
 // UDP alone first, since TCP turns every loss into a stall.
 func (s *session) pushStream(ctx context.Context, source *source) {
-	uplink := rtc.Uplink{Gauge: s.probes, Signal: func(ctx context.Context, offer string) (string, error) {
+	uplink := rtc.Uplink{Signal: func(ctx context.Context, offer string) (string, error) {
 		answer, err := s.caller.Call(ctx, protocol.Signal{Action: protocol.ActionOffer, Name: source.Name, SDP: offer})
 		return answer.SDP, err
 	}}
 	backoff.Forever(ctx, s.config.Dialer.Random, func() bool {
 		var err error
 		if uplink.Socket, err = (&net.ListenConfig{}).ListenPacket(ctx, "udp", ":0"); err == nil {
+			if uplink.Gauge = s.probes; uplink.TCP {
+				uplink.Gauge = chargedGauge{s.probes, s.config.Account}
+			} else {
+				uplink.Socket = s.config.Account.OnSocket(uplink.Socket)
+			}
 			err = rtc.Push(ctx, source.stream, uplink)
 		}
 		unreachable := errors.Is(err, rtc.ErrUnreachable)
@@ -72,4 +78,15 @@ func (s *session) pushStream(ctx context.Context, source *source) {
 		uplink.TCP = unreachable
 		return true
 	})
+}
+
+// chargedGauge counts media that may go by TCP, whose socket pion opens for itself.
+type chargedGauge struct {
+	rtc.Gauge
+	account budget.Account
+}
+
+func (g chargedGauge) Charge(size int) {
+	g.Gauge.Charge(size)
+	g.account.ChargeTCP(size)
 }

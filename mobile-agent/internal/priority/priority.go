@@ -1,15 +1,21 @@
 // Package priority scores the resources that wait to be updated.
 package priority
 
-import "github.com/fieldcast/fieldcast/internal/update"
+import (
+	"fmt"
+	"time"
+
+	"github.com/fieldcast/fieldcast/internal/update"
+)
 
 // Order is a value of --order.
 type Order string
 
 // The orders. In each, files that the publisher calls urgent come before all others.
 const (
-	// PerByte is A/U for each byte still to send. A file for which a reader has
-	// nothing comes before the rest, and a far better file suspends a lesser one.
+	// PerByte is A/U for each byte still to send. A file for which a reader waits
+	// comes before the rest, a far better file suspends a lesser one, and one that is
+	// passed over for long gets a turn.
 	PerByte Order = "au-per-byte"
 	// AU is the paper's order: access frequency over update frequency.
 	AU Order = "au"
@@ -29,8 +35,13 @@ const (
 const (
 	ordinary = iota
 	awaited
+	overdue
 	urgent
+	starved
 )
+
+// starving is how long even urgent files may keep another from its turn.
+const starving = 5 * time.Minute
 
 // Rank implements update.Priority.
 func (o Order) Rank(r update.Request) update.Rank {
@@ -39,6 +50,11 @@ func (o Order) Rank(r update.Request) update.Rank {
 	case PerByte:
 		if rank.Score /= float64(r.Remaining() + overhead); r.Awaited {
 			rank.Class = awaited
+		}
+		if r.Overdue >= starving {
+			return update.Rank{Class: starved}
+		} else if r.Overdue > 0 {
+			rank.Class = overdue
 		}
 	case FIFO:
 		rank.Score = -float64(r.Place)
@@ -52,4 +68,21 @@ func (o Order) Rank(r update.Request) update.Rank {
 // Preempts implements update.Priority.
 func (o Order) Preempts(waiting, running update.Rank) bool {
 	return o == PerByte && (waiting.Class > running.Class || waiting.Class == running.Class && waiting.Score > margin*running.Score)
+}
+
+// Reason says in plain words why a request stands where it does.
+func (o Order) Reason(r update.Request) string {
+	switch class := o.Rank(r).Class; {
+	case class == urgent:
+		return "urgent"
+	case class == awaited:
+		return "a reader is waiting"
+	case class != ordinary:
+		return fmt.Sprintf("its turn, after %s of waiting", r.Overdue)
+	case o == FIFO:
+		return "in order of change"
+	case r.Accesses < unread:
+		return "not read yet"
+	}
+	return fmt.Sprintf("about %.3g reads for each change", r.Accesses/max(r.Updates, 1))
 }

@@ -26,12 +26,13 @@ type announcer struct {
 	uplink *uplink.Uplink
 	member member.Member
 	intake *intake.Intake
+	pull   bool
 	// cursor holds home's latest cursor until run takes it.
 	cursor chan int64
 }
 
-func newAnnouncer(conn *channel.Conn, up *uplink.Uplink, m member.Member, in *intake.Intake) *announcer {
-	return &announcer{conn, up, m, in, make(chan int64, 1)}
+func newAnnouncer(conn *channel.Conn, up *uplink.Uplink, m member.Member, p *Publication) *announcer {
+	return &announcer{conn, up, m, p.Intake, p.Pull, make(chan int64, 1)}
 }
 
 // acknowledge is called by one goroutine.
@@ -73,9 +74,10 @@ func (a *announcer) run(ctx context.Context) error {
 				return err
 			}
 			fit, size := fitting(files, a.uplink.Quantum())
-			page := &protocol.Announce{More: !view.Known || len(files) == protocol.MaxEntries || fit < len(files)}
+			page := &protocol.Announce{Pull: a.pull, More: !view.Known || len(files) == protocol.MaxEntries || fit < len(files)}
 			files = files[:fit]
 			for _, file := range files {
+				file.OnDemand = !a.pull && view.Rules.OnDemand.Match(file.Name, false)
 				page.Entries, sent = append(page.Entries, file.Entry), file.Version.Counter
 			}
 			if len(files) > 0 {

@@ -11,7 +11,9 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/internal/channel"
+	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/internal/member"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/governor"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/intake"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
@@ -24,9 +26,10 @@ import (
 // Link is the agent's connection to home, through all its interruptions.
 type Link struct {
 	Member member.Member
-	// Dialer is on the bare network, which the link wraps in Uplink.
+	// Dialer is on the bare network, which the link wraps in Uplink and Ledger.
 	Dialer channel.Dialer
 	Uplink *uplink.Uplink
+	Ledger *budget.Ledger
 	Live   *live.Live
 	Log    *slog.Logger
 
@@ -45,6 +48,8 @@ type Report struct {
 	Governor string
 	// Arrived counts bytes at home that the state still has as pending.
 	Arrived int64
+	// Queue is nil unless a session knows it.
+	Queue []status.Queued
 }
 
 // Publication is a folder to keep up to date at home.
@@ -81,7 +86,7 @@ func (l *Link) Run(ctx context.Context, p *Publication) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	backoff.Forever(ctx, l.Dialer.Random, func() bool {
-		conn, cause := l.Dialer.On(l.Uplink.Charged(l.Dialer.Network)).Dial(ctx, l.Member.Home, l.Member.Grant)
+		conn, cause := l.Dialer.On(l.Ledger.Files().On(l.Uplink.Control(l.Dialer.Network))).Dial(ctx, l.Member.Home, l.Member.Grant)
 		if cause == nil {
 			l.Log.Info("online", "home", conn.URL)
 			l.update(func(r *Report) {
@@ -90,6 +95,9 @@ func (l *Link) Run(ctx context.Context, p *Publication) (err error) {
 			cause = l.serve(conn, p)
 		}
 		end, ended := errors.AsType[final](cause)
+		if spent := l.Ledger.Files().Closed(); spent != nil && !ended {
+			cause, end.err, ended = spent, cli.Incomplete(spent), p != nil && p.Intake.Once
+		}
 		switch code := protocol.CodeOf(cause); {
 		case code == protocol.CodeFenced || code == protocol.CodeReplaced || code == protocol.CodeRevision:
 			end.err = cause
@@ -105,7 +113,7 @@ func (l *Link) Run(ctx context.Context, p *Publication) (err error) {
 				}
 				r.Problem = cause
 			}
-			r.Online, r.Connections, r.Governor, r.Arrived = false, status.Connections{}, "", 0
+			r.Online, r.Connections, r.Governor, r.Arrived, r.Queue = false, status.Connections{}, "", 0, nil
 		})
 		return conn != nil
 	})

@@ -18,6 +18,10 @@ import (
 const (
 	// stepEvery is how often the governor and the dispatcher run while there is work.
 	stepEvery = 100 * time.Millisecond
+	// restEvery is how often work that waits for the next budget is looked at.
+	restEvery = time.Second
+	// From manyChanges on, a long link opens its connections while it announces them.
+	manyChanges = 64
 	// muster is the longest that a new session waits to hear of all the changes, so
 	// that the first transfer is the most valuable one.
 	muster = 3 * time.Second
@@ -32,32 +36,40 @@ type session struct {
 	requests   *intake.Requests
 	governor   *governor.Governor
 	announcer  *announcer
+	// workers are the announcer, and whoever holds previewing.
+	workers    sync.WaitGroup
+	previewing sync.Mutex
 
 	opened   time.Time
 	mustered bool
+	// changed is when a change last joined a busy queue.
+	changed  time.Time
 	ceiling  int
 	sample   governor.Sample
 	decision governor.Decision
+	// queue is as it stood when it was forecasted.
+	queue      []status.Queued
+	forecasted time.Time
 }
 
 func newSession(l *Link, conn *channel.Conn, p *Publication) *session {
 	s := &session{Link: l, Publication: p, dispatcher: update.NewDispatcher(p.Order), governor: governor.New(p.Governor), opened: time.Now()}
-	s.requests = p.Intake.Requests(s.dispatcher, p.Pull)
+	s.requests = p.Intake.Requests(intake.Session{Dispatcher: s.dispatcher, Ledger: l.Ledger, Site: l.Member.Grant.Site(), Pull: p.Pull})
 	l.Uplink.Steer(p.Governor.Policy())
-	s.sender = update.NewSender(update.Config{Conn: conn, Transport: update.Transport(l.Dialer.On(l.Uplink.Paced(l.Dialer.Network)), l.Member.Home.Key),
-		Dispatcher: s.dispatcher, Open: s.requests.Open, Finished: s.requests.Finished, Log: l.Log})
-	s.announcer = newAnnouncer(conn, l.Uplink, l.Member, p.Intake)
+	dialer := l.Dialer.On(l.Ledger.Files().On(l.Uplink.Paced(l.Dialer.Network)))
+	s.sender = update.NewSender(update.Config{Conn: conn, Transport: update.Transport(dialer, l.Member.Home.Key),
+		Dispatcher: s.dispatcher, Open: s.requests.Open, Started: s.requests.Started, Finished: s.requests.Finished, Log: l.Log})
+	s.announcer = newAnnouncer(conn, l.Uplink, l.Member, p)
 	return s
 }
 
 func (s *session) run(ctx context.Context, messages <-chan protocol.Message) (err error) {
 	ctx, stop := context.WithCancelCause(ctx)
-	var announcing sync.WaitGroup
-	announcing.Go(func() { stop(s.announcer.run(ctx)) })
+	s.workers.Go(func() { stop(s.announcer.run(ctx)) })
 	defer func() {
 		stop(nil)
 		s.sender.Conn.Close(nil)
-		announcing.Wait()
+		s.workers.Wait()
 		if failure := s.sender.Close(); failure != nil {
 			s.Log.Warn("cannot save the progress", "cause", failure)
 		}
@@ -67,9 +79,12 @@ func (s *session) run(ctx context.Context, messages <-chan protocol.Message) (er
 		if err = s.step(view); err != nil {
 			break
 		}
+		s.offerPreview(ctx)
 		var tick <-chan time.Time
-		if s.dispatcher.Busy() {
+		if s.dispatcher.Busy() && !s.dispatcher.Barred() {
 			tick = time.After(stepEvery)
+		} else if s.dispatcher.Barred() || s.requests.Limited() {
+			tick = time.After(restEvery)
 		}
 		select {
 		case m := <-messages:
@@ -89,6 +104,9 @@ func (s *session) handle(m protocol.Message) error {
 	case *protocol.Stats:
 		s.ceiling = max(m.Ceiling, 0)
 		s.sender.Progress(time.Now(), m.Progress...)
+		if announced, _ := s.requests.Announced(); m.Announced > announced && s.dispatcher.Active() > 0 {
+			s.changed = time.Now()
+		}
 		if err := s.requests.Stats(m); err != nil {
 			return err
 		}
@@ -98,7 +116,9 @@ func (s *session) handle(m protocol.Message) error {
 	case *protocol.Want:
 		return s.requests.Want(m)
 	case *protocol.Offset:
-		return s.sender.Offset(time.Now(), m)
+		s.sender.Offset(time.Now(), m)
+	case *protocol.Check:
+		s.requests.Check(m)
 	case *protocol.Neighbors:
 		s.Live.SetNeighbors(m.Neighbors)
 	}
@@ -110,18 +130,22 @@ func (s *session) step(view intake.View) error {
 	if !known {
 		return nil
 	}
-	if err := s.requests.SetRules(view.Rules); err != nil {
+	if err := s.requests.Review(view.Rules); err != nil {
 		return err
 	}
-	now, limit := time.Now(), s.govern()
-	var told bool
-	if view.Idle && (!s.mustered || s.Intake.Once) {
-		counter, err := s.Intake.State.Counter()
-		if err != nil {
-			return err
-		}
-		told = counter == announced
+	now, limit, low := time.Now(), s.govern(), s.Ledger.Standing().Low()
+	if low != nil && !s.dispatcher.UrgentOnly {
+		s.Log.Warn(low.Error())
 	}
+	s.dispatcher.UrgentOnly, s.dispatcher.Spare = low != nil, s.decision.Spare
+	counter, err := s.Intake.State.Counter()
+	if err != nil {
+		return err
+	}
+	if counter-announced >= manyChanges && s.sample.RoundTrip >= governor.LongTrip && !s.Pull && low == nil {
+		s.sender.Warm(now, limit)
+	}
+	told := view.Idle && counter == announced
 	if s.mustered = s.mustered || told || now.Sub(s.opened) >= muster; s.mustered {
 		if err := s.sender.Step(now, limit); err != nil {
 			return err
@@ -131,19 +155,15 @@ func (s *session) step(view intake.View) error {
 	if refusal != nil {
 		refusal = fmt.Errorf("home refused %s: %w", path, refusal)
 	}
-	s.update(func(r *Report) {
-		r.Connections = status.Connections{Limit: limit, Active: s.dispatcher.Active(), Ceiling: s.ceiling, Reason: s.decision.Reason}
-		_, r.Arrived = s.sender.Received()
-		if r.Problem, r.Governor = refusal, "there is nothing to upload just now"; s.dispatcher.Busy() {
-			r.Governor = s.governor.Explain(s.sample)
-		}
-	})
+	s.report(now, refusal)
 	switch {
 	case !s.Intake.Once:
 	case view.Problem != nil:
 		return final{view.Problem}
 	case told && refusal != nil:
 		return final{cli.Incomplete(refusal)}
+	case told && s.dispatcher.Barred():
+		return final{cli.Incomplete(low)}
 	case told && !s.dispatcher.Busy():
 		return final{}
 	}
@@ -154,11 +174,13 @@ func (s *session) step(view intake.View) error {
 func (s *session) govern() int {
 	flow := s.Live.Flow()
 	uploaded, _ := s.sender.Received()
+	_, rate := s.sender.Rate()
 	s.sample = governor.Sample{Time: time.Now(), Watched: flow.Watched, Produced: flow.Produced, Delivered: flow.Delivered,
-		Uploaded: uploaded, Active: s.dispatcher.Active(), Urgent: s.dispatcher.Urgent(),
+		Uploaded: uploaded, Rate: rate, Changed: s.changed, Active: s.dispatcher.Active(), Urgent: s.dispatcher.Urgent(),
 		Ceiling: s.ceiling, RoundTrip: s.Uplink.RoundTrip(), Pace: s.Uplink.State()}
 	decision := s.governor.Observe(s.sample)
 	s.Uplink.Steer(decision.Policy)
+	s.Uplink.SetWindow(decision.Window)
 	if decision.Limit != s.decision.Limit {
 		s.Log.Info("connections", "limit", decision.Limit, "reason", decision.Reason)
 	}

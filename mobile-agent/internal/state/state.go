@@ -13,6 +13,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/database"
 	"github.com/fieldcast/fieldcast/internal/statedir"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/chunks"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -36,8 +37,21 @@ CREATE TABLE files (
 ) STRICT;
 CREATE INDEX queue ON files (owed) WHERE owed IS NOT NULL;
 CREATE INDEX held ON files (held) WHERE held;
-CREATE TABLE folder (dir TEXT NOT NULL) STRICT; -- one row: where the files were last found
-INSERT INTO folder VALUES ('')`
+CREATE TABLE lists (          -- the chunks of a path's latest version, and of those that a server may hold
+    id     INTEGER PRIMARY KEY AUTOINCREMENT,
+    path   TEXT NOT NULL,
+    digest BLOB NOT NULL,
+    sent   INTEGER NOT NULL,
+    list   BLOB NOT NULL,
+    UNIQUE (path, digest)
+) STRICT;
+CREATE INDEX lists_by_digest ON lists (digest, sent);
+CREATE TABLE spending (day TEXT PRIMARY KEY, total INTEGER NOT NULL, live INTEGER NOT NULL, pulled INTEGER NOT NULL) STRICT;
+CREATE TABLE settings (       -- one row
+    dir    TEXT NOT NULL,     -- where the files were last found
+    limits TEXT NOT NULL      -- JSON
+) STRICT;
+INSERT INTO settings VALUES ('', '{}')`
 
 // State is safe for concurrent use.
 type State struct {
@@ -50,6 +64,8 @@ type File struct {
 	protocol.Entry
 	Name, Stamp    string
 	Appended, Held bool
+	// List is only for Record, and nil if the bytes were not read.
+	List chunks.List
 }
 
 // Open opens the state in dir. Its versions are of the given epoch: after a new
@@ -78,6 +94,12 @@ func (s *State) Under(path string) ([]File, error) {
 		return s.files(`NOT deleted`)
 	}
 	return s.files(`NOT deleted AND (path = ?1 OR path > ?1 || '/' AND path < ?1 || '0')`, path)
+}
+
+// Name returns how the file system spells a path, or "" if no such file is known.
+func (s *State) Name(path protocol.Path) (name string, err error) {
+	err = s.db.QueryRow(`SELECT coalesce((SELECT name FROM files WHERE path = ?), '')`, path).Scan(&name)
+	return name, err
 }
 
 // After returns, in order, up to limit versions with counters above after and up to last.
@@ -114,6 +136,7 @@ func (s *State) Record(files []File) error {
 			if f.Version.Counter == 0 {
 				_, err = tx.Exec(`REPLACE INTO files VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?4)`,
 					f.Path, f.Name, f.Stamp, f.Size, f.Digest[:], f.Private, f.Deleted, f.Appended, f.Held)
+				err = errors.Join(err, recordList(tx, f))
 			} else {
 				_, err = tx.Exec(`UPDATE files SET name = ?, stamp = ?, held = ? WHERE path = ?`, f.Name, f.Stamp, f.Held, f.Path)
 			}
@@ -145,6 +168,9 @@ const Settled = -1
 
 // Owe records how many bytes home lacks of some versions, by counter.
 func (s *State) Owe(owed map[int64]int64) error {
+	if len(owed) == 0 {
+		return nil
+	}
 	return s.db.Write(func(tx *sql.Tx) error { return owe(tx, owed) })
 }
 
@@ -175,16 +201,28 @@ func (s *State) Pending() (files, bytes, held int64, err error) {
 	return files, bytes, held, err
 }
 
+// Debt is a file that home lacks, and how much of it.
+type Debt struct {
+	Path  protocol.Path
+	Bytes int64
+}
+
+// Debts returns up to limit of the files that are pending, the smallest first.
+func (s *State) Debts(limit int) ([]Debt, error) {
+	return database.All(s.db, func(d *Debt) []any { return []any{&d.Path, &d.Bytes} },
+		`SELECT path, owed FROM files WHERE owed > 0 ORDER BY owed LIMIT ?`, limit)
+}
+
 // Folder returns the directory that the files were last found in, or "".
 func (s *State) Folder() (dir string, err error) {
-	err = s.db.QueryRow(`SELECT dir FROM folder`).Scan(&dir)
+	err = s.db.QueryRow(`SELECT dir FROM settings`).Scan(&dir)
 	return dir, err
 }
 
 // SetFolder records that directory.
 func (s *State) SetFolder(dir string) error {
 	return s.db.Write(func(tx *sql.Tx) error {
-		_, err := tx.Exec(`UPDATE folder SET dir = ?`, dir)
+		_, err := tx.Exec(`UPDATE settings SET dir = ?`, dir)
 		return err
 	})
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -76,7 +77,7 @@ func TestTheQueueOutlastsARestart(t *testing.T) {
 	s = open(t, dir)
 	wantPending(t, s, 3, 45, 1)
 	full.Version = protocol.Version{Epoch: epoch, Counter: 5}
-	if got, err := s.Latest(full.Version); err != nil || !slices.Equal(got, []File{full}) {
+	if got, err := s.Latest(full.Version); err != nil || !reflect.DeepEqual(got, []File{full}) {
 		t.Errorf("%+v (%v), want %+v", got, err, full)
 	}
 	if n, err := s.Present(); err != nil || n != 2 {

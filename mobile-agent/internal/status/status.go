@@ -4,6 +4,7 @@ package status
 import (
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/internal/member"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -35,6 +37,9 @@ type Status struct {
 	Governor string        `json:"governor"`
 	Live     []live.Status `json:"live"`
 	Skipped  []Skipped     `json:"skipped"`
+	// Queue is the first files, in the order in which they should arrive.
+	Queue  []Queued `json:"queue"`
+	Budget Budget   `json:"budget"`
 }
 
 // Pending is what home has yet to acknowledge.
@@ -62,10 +67,18 @@ type Skipped struct {
 }
 
 // Stored returns what the state directory knows.
-func Stored(m member.Member, st *state.State) (s Status, err error) {
-	s = Status{Site: m.Grant.Site(), URL: m.SiteURL, HomeURL: m.HomeURL, Live: []live.Status{}, Skipped: []Skipped{}}
+func Stored(m member.Member, st *state.State, ledger *budget.Ledger) (s Status, err error) {
+	s = Status{Site: m.Grant.Site(), URL: m.SiteURL, HomeURL: m.HomeURL, Live: []live.Status{}, Skipped: []Skipped{},
+		Queue: []Queued{}, Budget: newBudget(ledger.Standing())}
 	if s.Folder, err = st.Folder(); err != nil {
 		return s, err
+	}
+	debts, err := st.Debts(QueueLength)
+	if err != nil {
+		return s, err
+	}
+	for _, d := range debts {
+		s.Queue = append(s.Queue, Queued{Path: d.Path, Bytes: d.Bytes, Reason: "waits for a connection to home"})
 	}
 	s.Pending.Files, s.Pending.Bytes, s.HeldDeletions, err = st.Pending()
 	return s, err
@@ -81,12 +94,14 @@ func (s Status) Print(w io.Writer) error {
 	switch {
 	case !s.Running:
 		row("Agent", "not running; this is the last known state")
+	case s.Budget.Limit > 0 && s.Budget.Used >= s.Budget.Limit:
+		row("Agent", "offline until the next budget")
 	case s.Online:
 		row("Agent", "online")
 	default:
 		row("Agent", "offline, and trying to connect")
 	}
-	if s.Problem != "" {
+	if s.Problem != "" && !slices.Contains(s.Budget.Notices, s.Problem) {
 		row("Problem", "%s", s.Problem)
 	}
 	if s.Folder != "" {
@@ -100,6 +115,10 @@ func (s Status) Print(w io.Writer) error {
 	if s.HeldDeletions > 0 {
 		row("Held", "%s; if meant, run publish again with --confirm-deletions", english.Plural(int(s.HeldDeletions), "deletion", ""))
 	}
+	row("Traffic", "%s", s.Budget)
+	for _, notice := range s.Budget.Notices {
+		row("Budget", "%s", notice)
+	}
 	if s.Governor != "" {
 		row("Governor", "%s", s.Governor)
 	}
@@ -108,7 +127,9 @@ func (s Status) Print(w io.Writer) error {
 	}
 	for _, l := range s.Live {
 		via := "no neighbor server is reachable"
-		if l.Neighbor != "" {
+		if b := s.Budget; b.UrgentOnly || b.Limit > 0 && b.LiveUsed >= b.LiveLimit {
+			via = "held back by the budget"
+		} else if l.Neighbor != "" {
 			via = fmt.Sprintf("%s through %s", english.Plural(l.Viewers, "viewer", ""), l.Neighbor)
 		}
 		row("Live", "%s (%s): %s", l.Name, l.Kind, via)

@@ -3,6 +3,7 @@ package uplink
 import (
 	"context"
 	"net"
+	"runtime"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/network"
@@ -16,21 +17,25 @@ const (
 	// last strideEvery, up to longestStride. So a pacer that steps in has its way soon.
 	strideEvery, strides = 200 * time.Millisecond, 10
 	longestStride        = 64 << 10
+	largestBuffer        = 4 << 20
 )
 
 // Charged returns n with connections that never wait, but are charged.
-func (u *Uplink) Charged(n network.Network) network.Network { return wrapped{n, u, false} }
+func (u *Uplink) Charged(n network.Network) network.Network { return wrapped{Network: n, uplink: u} }
 
-// Paced returns n with connections for uploads. A suspension takes effect on them
-// at once: the kernel holds little that is unsent, and drops it when they close.
-func (u *Uplink) Paced(n network.Network) network.Network {
+// Control is Charged for a new session with home, whose round trip it measures anew.
+func (u *Uplink) Control(n network.Network) network.Network {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.roundTrip = 0
-	return wrapped{n, u, true}
+	return wrapped{Network: n, uplink: u, timed: true}
 }
 
-// RoundTrip is the least time that it has taken to connect on the latest paced network.
+// Paced returns n with connections for uploads. A suspension takes effect on them
+// at once: the kernel holds little that is unsent, and drops it when they close.
+func (u *Uplink) Paced(n network.Network) network.Network { return wrapped{n, u, true, true} }
+
+// RoundTrip is the least time that it has taken to connect to home in this session.
 func (u *Uplink) RoundTrip() time.Duration {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -39,8 +44,8 @@ func (u *Uplink) RoundTrip() time.Duration {
 
 type wrapped struct {
 	network.Network
-	uplink *Uplink
-	paced  bool
+	uplink       *Uplink
+	timed, paced bool
 }
 
 func (n wrapped) Dial(ctx context.Context, address string) (net.Conn, error) {
@@ -54,14 +59,14 @@ func (n wrapped) Dial(ctx context.Context, address string) (net.Conn, error) {
 		charged.headers += 20
 	}
 	charged.segment = min(charged.socket.segment(), pacer.Packet-charged.headers)
-	if !n.paced {
-		return charged, nil
-	}
 	n.uplink.mu.Lock()
-	if took := time.Since(began); n.uplink.roundTrip == 0 || took < n.uplink.roundTrip {
+	if took := time.Since(began); n.timed && (n.uplink.roundTrip == 0 || took < n.uplink.roundTrip) {
 		n.uplink.roundTrip = took
 	}
 	n.uplink.mu.Unlock()
+	if !n.paced {
+		return charged, nil
+	}
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // Uploads work without it.
 	}
@@ -98,6 +103,7 @@ type pacedConn struct {
 	// stride is the size of an unpaced write, and written counts them since measured.
 	stride, written int
 	measured        time.Time
+	window          int
 }
 
 func (c *pacedConn) Write(p []byte) (written int, err error) {
@@ -113,6 +119,7 @@ func (c *pacedConn) Write(p []byte) (written int, err error) {
 
 // await returns how many of so many bytes may now be written.
 func (c *pacedConn) await(bytes int) (int, error) {
+	c.resize(int(c.uplink.window.Load()))
 	// What TCP holds back now it would send later, in a burst and at a time of its own.
 	c.socket.awaitRoom()
 	quantum := c.uplink.Quantum()
@@ -125,6 +132,19 @@ func (c *pacedConn) await(bytes int) (int, error) {
 	}
 	bytes = min(bytes, most)
 	return bytes, c.uplink.wait(c.open, c.wire(bytes), c.wire(bytes))
+}
+
+// resize bounds the bytes in flight by the send buffer. The system never again sizes one
+// that was set, so no bound is as large a one as it allows.
+func (c *pacedConn) resize(window int) {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok && window != c.window {
+		if c.window = window; window == 0 {
+			window = largestBuffer
+		} else if runtime.GOOS == "linux" {
+			window = window * 2 / 3 // Linux doubles it, for its own overhead.
+		}
+		_ = tcp.SetWriteBuffer(window) // Uploads work without it.
+	}
 }
 
 func (c *pacedConn) unpaced(bytes int) int {

@@ -5,6 +5,7 @@ package uplink
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/pacer"
@@ -16,6 +17,8 @@ type Uplink struct {
 	turn chan struct{}
 	// news wakes that upload, and asked the prober.
 	news, asked chan struct{}
+
+	window atomic.Int64
 
 	mu    sync.Mutex
 	pacer pacer.Pacer
@@ -48,6 +51,9 @@ func (u *Uplink) change(tell func(now time.Time)) {
 func (u *Uplink) Steer(policy pacer.Policy) {
 	u.change(func(now time.Time) { u.pacer.SetPolicy(now, policy) })
 }
+
+// SetWindow bounds the bytes in flight on each connection for uploads, unless that is 0.
+func (u *Uplink) SetWindow(bytes int) { u.window.Store(int64(bytes)) }
 
 // SetLive says whether anything live crosses the uplink.
 func (u *Uplink) SetLive(live bool) {

@@ -1,0 +1,118 @@
+package catalog
+
+import (
+	"database/sql"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/fieldcast/fieldcast/home-server/internal/blob"
+	"github.com/fieldcast/fieldcast/internal/database"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// garbageAtOnce keeps a transaction of the collector short.
+const garbageAtOnce = 128
+
+// pins counts the readers and transfers of each content.
+type pins struct {
+	mu     sync.Mutex
+	counts map[int64]int
+}
+
+// Pin keeps a content from being collected until release is called.
+func (c *Catalog) Pin(content Content) (release func()) {
+	add := func(n int) {
+		c.pins.mu.Lock()
+		defer c.pins.mu.Unlock()
+		if c.pins.counts[content.ID] += n; c.pins.counts[content.ID] == 0 {
+			delete(c.pins.counts, content.ID)
+		}
+	}
+	add(1)
+	return func() { add(-1) }
+}
+
+func (c *Catalog) pinned(content int64) bool {
+	c.pins.mu.Lock()
+	defer c.pins.mu.Unlock()
+	return c.pins.counts[content] > 0
+}
+
+// Forget drops some of the entries that were retired before a time, and the contents
+// that only they had. It reports whether there may be more.
+//
+// What readers get stays, and so does a later version that has partly arrived. Both
+// are retired again when readers move on.
+func (c *Catalog) Forget(before time.Time) (more bool, err error) {
+	type retired struct {
+		id, content int64
+		useful      bool
+	}
+	err = c.db.Write(func(tx *sql.Tx) error {
+		entries, err := database.All(tx, func(e *retired) []any { return []any{&e.id, &e.content, &e.useful} },
+			`SELECT e.id, coalesce(e.content, 0), e.id IS r.served OR e.id = r.latest OR
+				coalesce(c.stored, 0) > 0 AND coalesce((e.epoch, e.counter) > (s.epoch, s.counter), TRUE)
+			FROM entries e JOIN resources r USING (site, path) LEFT JOIN contents c ON c.id = e.content LEFT JOIN entries s ON s.id = r.served
+			WHERE e.retired < ? LIMIT ?`, before.Unix(), garbageAtOnce)
+		more = len(entries) == garbageAtOnce
+		for _, e := range entries {
+			switch {
+			case err != nil:
+			case e.useful:
+				_, err = tx.Exec(`UPDATE entries SET retired = NULL WHERE id = ?`, e.id)
+			case c.pinned(e.content):
+				_, err = tx.Exec(`UPDATE entries SET retired = ? WHERE id = ?`, time.Now().Unix(), e.id)
+			default:
+				const unused = ` = ?2 AND NOT EXISTS (SELECT 1 FROM entries WHERE content = ?2)`
+				_, err = tx.Exec(`DELETE FROM entries WHERE id = ?1; DELETE FROM extents WHERE content`+unused+
+					`; DELETE FROM previews WHERE content`+unused+`; DELETE FROM contents WHERE id`+unused, e.id, e.content)
+			}
+		}
+		return err
+	})
+	return more, err
+}
+
+func loosen(tx *sql.Tx, site protocol.Site, piece protocol.Digest) error {
+	_, err := tx.Exec(`INSERT OR IGNORE INTO loose VALUES (?, ?)`, site, piece[:])
+	return err
+}
+
+// Loose returns some pieces that may be of no more use.
+func (c *Catalog) Loose() ([]blob.Name, error) {
+	return database.All(c.db, func(n *blob.Name) []any { return []any{&n.Site, database.Into(n.Digest[:])} },
+		`SELECT site, piece FROM loose LIMIT ?`, garbageAtOnce)
+}
+
+// Uses reports whether any content lies in a piece.
+func (c *Catalog) Uses(piece blob.Name) (bool, error) { return uses(c.db, piece) }
+
+func uses(q database.Querier, piece blob.Name) (used bool, err error) {
+	err = q.QueryRow(`SELECT EXISTS (SELECT 1 FROM extents JOIN contents c ON c.id = content WHERE piece = ? AND c.site = ?)`,
+		piece.Digest[:], piece.Site).Scan(&used)
+	return used, err
+}
+
+// Release calls remove for those of the pieces that are not used, and takes all off
+// the list of loose ones. No extent comes or goes meanwhile.
+func (c *Catalog) Release(pieces []blob.Name, remove func(blob.Name) error) error {
+	var failures error
+	err := c.db.Write(func(tx *sql.Tx) error {
+		for _, piece := range pieces {
+			used, err := uses(tx, piece)
+			if err != nil {
+				return err
+			}
+			if !used {
+				// A piece that cannot be removed must not block the list. The next start finds it.
+				failures = errors.Join(failures, remove(piece))
+			}
+			if _, err := tx.Exec(`DELETE FROM loose WHERE site = ? AND piece = ?`, piece.Site, piece.Digest[:]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return errors.Join(err, failures)
+}

@@ -1,0 +1,89 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// stalled is how long a reader of an arriving file waits for more of it.
+const stalled = time.Minute
+
+var errNotArriving = errors.New("the file has stopped arriving")
+
+// serveArriving passes a file on as its pieces come. Each has been verified, but the
+// whole has not, so its last byte waits for that: if the file turns out wrong or
+// stops, the body is short of its length, and every client knows that it failed.
+func (s *Server) serveArriving(w http.ResponseWriter, r *http.Request, site protocol.Site, o offer) error {
+	file := &arriving{server: s, ctx: r.Context(), content: o.Next, arrival: o.arrival, stored: s.open(site, o.Next, &object{}),
+		flush: func() { _ = http.NewResponseController(w).Flush() }} // A reader who has left ends ctx.
+	defer file.stored.Close()
+	head := make([]byte, sniffBytes)
+	if _, err := io.ReadFull(file.stored, head); err != nil {
+		return err
+	}
+	header := w.Header()
+	header["Content-Type"], header["X-Content-Type-Options"] = kindOf(o.Path, looksLikeText(head)).header, noSniff
+	header["Etag"], header["Cache-Control"], header["Cache-Status"] = etag(o.Next, ""), noStore, missed
+	header[freshnessHeader] = freshness(s.Agents.Presence(site), false)
+	if strings.Contains(r.Header.Get("Range"), ",") {
+		r.Header.Del("Range") // ServeContent would read several ranges from another goroutine.
+	}
+	http.ServeContent(struct{ http.ResponseWriter }{w}, r, "", time.Time{}, file)
+	return nil
+}
+
+// arriving reads a content that is not yet whole, and waits for what is missing.
+type arriving struct {
+	server  *Server
+	ctx     context.Context
+	content catalog.Content
+	arrival catalog.Arrival
+	stored  stored
+	flush   func()
+	offset  int64
+}
+
+func (a *arriving) Seek(offset int64, whence int) (_ int64, err error) {
+	a.offset, err = a.stored.Seek(offset, whence)
+	return a.offset, err
+}
+
+func (a *arriving) available() int64 {
+	if a.arrival.Verified {
+		return a.content.Size
+	}
+	return min(a.arrival.Prefix, a.content.Size-1)
+}
+
+func (a *arriving) Read(p []byte) (int, error) {
+	for a.offset >= a.available() && !a.arrival.Verified {
+		if err := a.awaitMore(); err != nil {
+			return 0, err
+		}
+	}
+	n, err := a.stored.Read(p[:max(min(int64(len(p)), a.available()-a.offset), 0)])
+	a.offset += int64(n)
+	return n, err
+}
+
+func (a *arriving) awaitMore() (err error) {
+	a.flush()
+	ctx, cancel := context.WithTimeout(a.ctx, stalled)
+	defer cancel()
+	before := a.arrival
+	a.server.until(ctx, func() bool {
+		a.arrival, err = a.server.Catalog.Arrival(a.content)
+		return err != nil || a.arrival != before
+	})
+	if err == nil && (a.arrival == before || a.arrival.Attempt != before.Attempt) {
+		err = errNotArriving
+	}
+	return err
+}

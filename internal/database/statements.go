@@ -1,0 +1,85 @@
+package database
+
+import (
+	"context"
+	"database/sql/driver"
+	"strings"
+
+	"modernc.org/sqlite"
+)
+
+// connector opens connections that keep their statements prepared. Parsing them anew
+// would take half of the time that a small file costs. Queries are constants, so they are few.
+type connector string
+
+func (connector) Driver() driver.Driver { return &sqlite.Driver{} }
+
+func (c connector) Connect(context.Context) (driver.Conn, error) {
+	opened, err := c.Driver().Open(string(c))
+	if err != nil {
+		return nil, err
+	}
+	return &conn{opened.(plainConn), map[string]statement{}}, nil
+}
+
+type plainConn interface {
+	driver.Conn
+	driver.ConnBeginTx
+	driver.ExecerContext
+}
+
+type statement interface {
+	driver.Stmt
+	driver.StmtExecContext
+	driver.StmtQueryContext
+}
+
+type conn struct {
+	plainConn
+	prepared map[string]statement
+}
+
+func (c *conn) statement(query string) (statement, error) {
+	if c.prepared[query] == nil {
+		s, err := c.Prepare(query)
+		if err != nil {
+			return nil, err
+		}
+		c.prepared[query] = s.(statement)
+	}
+	return c.prepared[query], nil
+}
+
+// ExecContext takes each semicolon for the end of a statement, unless there are no
+// arguments, as in a schema.
+func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (result driver.Result, err error) {
+	if len(args) == 0 {
+		return c.plainConn.ExecContext(ctx, query, nil)
+	}
+	for part := range strings.SplitSeq(query, ";") {
+		s, err := c.statement(part)
+		if err != nil {
+			return nil, err
+		}
+		if result, err = s.ExecContext(ctx, args); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// QueryContext's rows must be closed before the same query runs again in a transaction.
+func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	s, err := c.statement(query)
+	if err != nil {
+		return nil, err
+	}
+	return s.QueryContext(ctx, args)
+}
+
+func (c *conn) Close() error {
+	for _, s := range c.prepared {
+		_ = s.Close() // It only repeats the statement's last error.
+	}
+	return c.plainConn.Close()
+}

@@ -1,0 +1,113 @@
+// Package budget counts the bytes that the agent sends and receives, and keeps them
+// within what the publisher allows.
+package budget
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Allowance is so many bytes in each day or month of the local calendar. The zero
+// value is no limit.
+type Allowance struct {
+	Bytes   int64
+	Monthly bool
+}
+
+var allowanceSyntax = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?) *((?i:[kmgt]i?)?)(?:B|b|(?i:bytes?)) *(?i:/|per|a) *(?i:(d|day)|mo|month)$`)
+
+// UnmarshalText reads allowances such as 500MB/day and "2 GB per month", or "none".
+// Data plans are sold in bytes, so "mb" is bytes too.
+func (a *Allowance) UnmarshalText(text []byte) error {
+	typed := strings.TrimSpace(string(text))
+	if *a = (Allowance{}); typed == "" || strings.EqualFold(typed, "none") {
+		return nil
+	}
+	parts := allowanceSyntax.FindStringSubmatch(typed)
+	if parts == nil {
+		return fmt.Errorf("%q is not an amount with its period: write it like 500MB/day or 1.5GB/month, or none", text)
+	}
+	bytes, err := humanize.ParseBytes(parts[1] + parts[2])
+	if err != nil || bytes < 1 || bytes > 1<<50 {
+		return fmt.Errorf("%q is out of range: give between 1 B and 1,000 TB, or none", text)
+	}
+	*a = Allowance{int64(bytes), parts[3] == ""}
+	return nil
+}
+
+// MarshalText is exact, unlike String.
+func (a Allowance) MarshalText() ([]byte, error) {
+	if a.Bytes == 0 {
+		return []byte("none"), nil
+	}
+	return fmt.Appendf(nil, "%dB/%s", a.Bytes, a.Period()), nil
+}
+
+// Period is "day" or "month".
+func (a Allowance) Period() string {
+	if a.Monthly {
+		return "month"
+	}
+	return "day"
+}
+
+func (a Allowance) String() string { return humanize.Bytes(uint64(a.Bytes)) + " a " + a.Period() }
+
+// span returns the period that holds t.
+func (a Allowance) span(t time.Time) (from, until time.Time) {
+	year, month, day := t.Date()
+	if a.Monthly {
+		return time.Date(year, month, 1, 0, 0, 0, 0, t.Location()), time.Date(year, month+1, 1, 0, 0, 0, 0, t.Location())
+	}
+	return time.Date(year, month, day, 0, 0, 0, 0, t.Location()), time.Date(year, month, day+1, 0, 0, 0, 0, t.Location())
+}
+
+// Percent is a part of a whole.
+type Percent int
+
+// UnmarshalText reads 30% and 30.
+func (p *Percent) UnmarshalText(text []byte) error {
+	n, err := strconv.Atoi(strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(string(text)), "%")))
+	if err != nil || n < 0 || n > 100 {
+		return fmt.Errorf("%q is not a share: write a whole number from 0%% to 100%%", text)
+	}
+	*p = Percent(n)
+	return nil
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (p Percent) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%d%%", p), nil }
+
+// Settings are the publisher's limits.
+type Settings struct {
+	// Budget is for all bytes, and LiveShare the most of it that live may take.
+	Budget    Allowance `json:"budget"`
+	LiveShare Percent   `json:"live_share"`
+	// Pull is for the files that are sent because a reader asked.
+	Pull Allowance `json:"pull"`
+}
+
+// Parse reads the values of --budget, --live-share and --pull-limit. Empty ones are the defaults.
+func Parse(total, liveShare, pull string) (s Settings, err error) {
+	s = Settings{LiveShare: 50, Pull: Allowance{Bytes: 1e9}}
+	read := func(flag, text string, into interface{ UnmarshalText([]byte) error }) {
+		if text != "" && err == nil {
+			if err = into.UnmarshalText([]byte(text)); err != nil {
+				err = fmt.Errorf("%s: %w", flag, err)
+			}
+		}
+	}
+	read("--budget", total, &s.Budget)
+	read("--live-share", liveShare, &s.LiveShare)
+	read("--pull-limit", pull, &s.Pull)
+	if err == nil && liveShare != "" && s.Budget.Bytes == 0 {
+		err = errors.New("--live-share is a share of --budget: give that too")
+	}
+	return s, err
+}

@@ -1,0 +1,50 @@
+package status
+
+import (
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+// QueueLength is how much of the queue a status holds.
+const QueueLength = 50
+
+// Queued is a file that home lacks.
+type Queued struct {
+	Path    protocol.Path `json:"path"`
+	Bytes   int64         `json:"bytes"`
+	Sending bool          `json:"sending"`
+	Reason  string        `json:"reason"`
+	// Seconds is when it should have arrived, or 0 if nobody can tell.
+	Seconds int64 `json:"seconds"`
+}
+
+// PrintQueue writes the queue for people.
+func (s Status) PrintQueue(w io.Writer) error {
+	if len(s.Queue) == 0 {
+		_, err := fmt.Fprintln(w, "\nNo file is queued.")
+		return err
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\nArrives\tTo send\tState\tWhy\tFile")
+	for _, q := range s.Queue {
+		arrives, doing := "unknown", "waiting"
+		if q.Seconds > 0 {
+			arrives = fmt.Sprint("in ", time.Duration(q.Seconds)*time.Second)
+		}
+		if q.Sending {
+			doing = "sending"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", arrives, humanize.Bytes(uint64(q.Bytes)), doing, q.Reason, cli.Printable(string(q.Path)))
+	}
+	if more := s.Pending.Files - int64(len(s.Queue)); more > 0 {
+		fmt.Fprintf(table, "and %s more\n", humanize.Comma(more))
+	}
+	return table.Flush()
+}

@@ -72,7 +72,7 @@ func TestAReaderOfAStaleCopyWaitsBrieflyOnlyInPullMode(t *testing.T) {
 	})
 }
 
-func TestAReadHasTheAgentLookButNotOften(t *testing.T) {
+func TestAReadHasTheAgentLook(t *testing.T) {
 	inVirtualTime(t, func(f *virtualField) {
 		f.write("a", []byte("one"))
 		f.expect(5*time.Second, "a", []byte("one"), "current")

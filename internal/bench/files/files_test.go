@@ -33,7 +33,7 @@ func TestAScheduleOverloadsTheLinkAsStated(t *testing.T) {
 }
 
 func TestTheFloorCountsReadsSoonAfterAChange(t *testing.T) {
-	at := func(ms time.Duration) time.Duration { return staleWarmUp + ms*time.Millisecond }
+	at := func(ms int) time.Duration { return staleWarmUp + time.Duration(ms)*time.Millisecond }
 	s := schedule{sizes: []int64{1, 1}, events: []event{
 		{at(-200), 0, true}, {at(-100), 0, false}, {at(100), 0, false}, {at(100), 1, false}, {at(300), 0, false}, {at(900), 0, false},
 	}}

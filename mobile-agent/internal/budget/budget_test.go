@@ -66,7 +66,7 @@ func TestLedgerAcrossDaysMonthsAndRestarts(t *testing.T) {
 		expect(1000, false, false, false, true)
 		time.Sleep(time.Until(l.Standing().Resets) - 1)
 		expect(1000, false, false, false, true)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		expect(0, true, true, true, true)
 	})
 }

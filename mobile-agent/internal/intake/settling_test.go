@@ -89,3 +89,17 @@ func TestAFileThatNeverRestsStillAppears(t *testing.T) {
 		})
 	}
 }
+
+func TestALargeFileThatWasMovedInIsReadAtOnce(t *testing.T) {
+	inField(t, func(f *field) {
+		f.start()
+		for name, hints := range map[string][]hint{"moved": {movedIn}, "copied": {movedIn, touched}} {
+			f.must(os.WriteFile(f.path(name), make([]byte, largeFile), 0o644))
+			for _, h := range hints {
+				f.notices.add(name, h)
+			}
+		}
+		f.pass(quietLarge / 2)
+		f.wantPaths("moved")
+	})
+}

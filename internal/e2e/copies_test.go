@@ -1,0 +1,57 @@
+package e2e
+
+import (
+	"crypto/sha256"
+	"io"
+	"net/http"
+	"slices"
+	"testing"
+
+	"github.com/fieldcast/fieldcast/protocol"
+)
+
+func rawCopy(v protocol.Version, base []byte, start, length, from int64) *protocol.Start {
+	m := rawStart(v)
+	m.Copies = []protocol.Copy{{Version: v, Base: protocol.Content{Digest: sha256.Sum256(base), Size: int64(len(base))},
+		Runs: []protocol.Run{{Range: protocol.Range{Start: start, Length: length}, From: from}}}}
+	return m
+}
+
+func TestCopiesAreCheckedAndStayWithinASite(t *testing.T) {
+	t.Parallel()
+	agent, site := rawSite(t)
+	base := noise("base", 5000)
+	agent.publish("base", base)
+
+	tail := agent.announce("tail", base[1000:])
+	agent.ask(rawCopy(tail, base, 0, 4000, 999), protocol.VerdictGo)
+	agent.ask(rawEnd(tail), protocol.VerdictRefused)
+	agent.ask(rawCopy(tail, base, 0, 4000, 1000), protocol.VerdictGo)
+	agent.ask(rawEnd(tail), protocol.VerdictHave)
+	site.expect(tree{"tail": base[1000:]})
+
+	other := rawJoin(t, site.home, "other")
+	v := other.announce("tail", base[1000:])
+	if got := other.ask(rawCopy(v, base, 0, 4000, 1000), protocol.VerdictGo); !slices.Equal(got.Lacking, []protocol.Range{{Length: 4000}}) {
+		t.Errorf("another site lacks only %v", got.Lacking)
+	}
+	if other.send(rawCopy(v, base, 1, 4000, 0)); other.dismissal() != protocol.CodeBadMessage {
+		t.Error("a run beyond the file was not refused as such")
+	}
+}
+
+func TestAFileThatArrivesWrongIsNeverReadAsComplete(t *testing.T) {
+	t.Parallel()
+	agent, site := rawSite(t)
+	wrong := noise("wrong", 100_000)
+	v := agent.announce("film", noise("right", len(wrong)))
+	agent.ask(rawStart(v), protocol.VerdictGo)
+	agent.expectPost(http.StatusNoContent, v, rawPiece(v, wrong, 0, 50_000), rawPiece(v, wrong, 50_000, 100_000))
+	response := must(http.Get(site.url("film")))
+	defer response.Body.Close()
+	must(io.ReadFull(response.Body, make([]byte, len(wrong)-1)))
+	agent.ask(rawEnd(v), protocol.VerdictRefused)
+	if rest, err := io.ReadAll(response.Body); err == nil || len(rest) > 0 {
+		t.Errorf("the reader got %d more bytes, and %v", len(rest), err)
+	}
+}

@@ -27,7 +27,7 @@ type publishCommand struct {
 	Governor         string        `default:"paced" enum:"paced,connections,off" help:"How uploads make room for live: ${enum}."`
 	LiveRate         cli.Rate      `placeholder:"RATE" help:"Throughput that live requires, such as 250KB/s; by default, what its sources produce."`
 	MaxRate          cli.Rate      `placeholder:"RATE" help:"Cap on uploads, such as 100KB/s, whether or not anything is live."`
-	Budget           string        `placeholder:"AMOUNT" help:"Most bytes both ways, live included, such as 500MB/day or 5GB/month."`
+	Budget           amount        `placeholder:"AMOUNT" help:"Most bytes both ways, live included, such as 500MB/day or 5GB/month."`
 	LiveShare        string        `placeholder:"PERCENT" help:"Most of the budget that live may use; by default, 50%."`
 	PullLimit        string        `placeholder:"AMOUNT" help:"Most that readers can have sent on demand, or none; by default, 1GB/day."`
 	MaxConnections   int           `placeholder:"N" help:"Most connections for uploads; by default, what home allows."`
@@ -35,9 +35,17 @@ type publishCommand struct {
 	ConfirmDeletions bool          `help:"Let the deletions that are held, or found at the start, go ahead."`
 }
 
+// amount refuses to be empty, so that an unset variable in a script lifts no budget.
+type amount string
+
+func (a *amount) UnmarshalText(text []byte) error {
+	*a = amount(text)
+	return new(budget.Allowance).UnmarshalText(text)
+}
+
 func (c *publishCommand) Validate() error {
 	options := host.Options{Once: c.Once, Timeout: c.Timeout, Governor: governor.Settings{Fixed: c.Connections, Max: c.MaxConnections, MaxRate: int64(c.MaxRate)}}
-	_, err := budget.Parse(c.Budget, c.LiveShare, c.PullLimit)
+	_, err := budget.Parse(string(c.Budget), c.LiveShare, c.PullLimit)
 	return cmp.Or(err, options.Complete())
 }
 
@@ -47,7 +55,7 @@ func (c *publishCommand) Run(ctx context.Context, log *slog.Logger) error {
 	}
 	return agent.Run(ctx, agent.Config{State: c.State, Join: c.Join, Folder: c.Folder, Listen: c.Listen,
 		Mode: c.Mode, Order: c.Order, Governor: c.Governor, LiveRate: int64(c.LiveRate), MaxRate: int64(c.MaxRate),
-		Budget: c.Budget, LiveShare: c.LiveShare, PullLimit: c.PullLimit, MaxConnections: c.MaxConnections, Connections: c.Connections,
+		Budget: string(c.Budget), LiveShare: c.LiveShare, PullLimit: c.PullLimit, MaxConnections: c.MaxConnections, Connections: c.Connections,
 		ConfirmDeletions: c.ConfirmDeletions, Once: c.Once, Timeout: c.Timeout, Log: log,
 		Ready: func(console, site string) {
 			if fmt.Printf("Site     %s\n", cli.Printable(site)); !c.Once {

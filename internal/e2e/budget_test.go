@@ -47,6 +47,16 @@ func TestABudgetKeepsItsEndForUrgentFilesAndRenews(t *testing.T) {
 	}, func(c *agent.Config) { c.Budget = "2MB/day" })
 }
 
+func TestAFastLinkLeavesTheReserve(t *testing.T) {
+	inVirtualTime(t, func(f *virtualField) {
+		f.write(".fieldcast.toml", []byte(`urgent = ["alert"]`))
+		f.write("film", noise("film", 2_000_000))
+		time.Sleep(10 * time.Second)
+		f.write("alert", []byte("flood"))
+		f.await(10*time.Second, "alert", []byte("flood"))
+	}, func(c *agent.Config) { c.Budget = "1MB/day" })
+}
+
 func TestOnceEndsIncompleteAtTheBudget(t *testing.T) {
 	t.Parallel()
 	f := newField(t)
@@ -59,8 +69,10 @@ func TestOnceEndsIncompleteAtTheBudget(t *testing.T) {
 	if out := f.agent.Run("status", "--queue").OK(t); !strings.Contains(out, "is spent") || !strings.Contains(out, "film") {
 		t.Errorf("status says %s", out)
 	}
-	if r := f.agent.Once(f.folder, "--budget", "500MB"); r.Code != 2 || !strings.Contains(r.Stderr, "500MB/day") {
-		t.Errorf("with no period: exit code %d: %s", r.Code, r.Stderr)
+	for _, budget := range []string{"500MB", ""} {
+		if r := f.agent.Once(f.folder, "--budget", budget); r.Code != 2 || !strings.Contains(r.Stderr, "500MB/day") {
+			t.Errorf("%q: exit code %d: %s", budget, r.Code, r.Stderr)
+		}
 	}
 	f.agent.Once(f.folder).OK(t)
 }

@@ -77,13 +77,13 @@ func TestALogAppearsInPrefixesAndOnlyItsTailIsSent(t *testing.T) {
 
 func TestAFileThatIsRewrittenFasterThanItCanBeSentArrives(t *testing.T) {
 	for name, c := range map[string]struct {
-		size         int
+		size, least  int
 		every, delay time.Duration
 	}{
-		"large":                    {20 * slowRate, 2 * time.Second, 30 * time.Millisecond},
-		"never at rest":            {10 * slowRate, 500 * time.Millisecond, 30 * time.Millisecond},
-		"small, with a long trip":  {2000, 400 * time.Millisecond, 300 * time.Millisecond},
-		"small, and never at rest": {2000, 50 * time.Millisecond, 300 * time.Millisecond},
+		"large":                    {20 * slowRate, 2, 2 * time.Second, 30 * time.Millisecond},
+		"never at rest":            {10 * slowRate, 4, 500 * time.Millisecond, 30 * time.Millisecond},
+		"small, with a long trip":  {2000, 8, 410 * time.Millisecond, 300 * time.Millisecond},
+		"small, and never at rest": {2000, 8, 47 * time.Millisecond, 300 * time.Millisecond},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inVirtualTime(t, func(f *virtualField) {
@@ -100,7 +100,7 @@ func TestAFileThatIsRewrittenFasterThanItCanBeSentArrives(t *testing.T) {
 						}
 					}
 				}
-				if len(arrived) < 2 {
+				if len(arrived) < c.least {
 					f.t.Errorf("%d of %d versions arrived", len(arrived), len(written))
 				}
 				f.await(time.Minute, "radar", data)

@@ -47,11 +47,19 @@ func TestAFileThatArrivesWrongIsNeverReadAsComplete(t *testing.T) {
 	v := agent.announce("film", noise("right", len(wrong)))
 	agent.ask(rawStart(v), protocol.VerdictGo)
 	agent.expectPost(http.StatusNoContent, v, rawPiece(v, wrong, 0, 50_000), rawPiece(v, wrong, 50_000, 100_000))
-	response := must(http.Get(site.url("film")))
-	defer response.Body.Close()
-	must(io.ReadFull(response.Body, make([]byte, len(wrong)-1)))
+	var bodies []io.Reader
+	for header, length := range map[string]int{"": len(wrong), "bytes=1000-1999": 1000} {
+		request := must(http.NewRequest(http.MethodGet, site.url("film"), nil))
+		request.Header.Set("Range", header)
+		response := must(http.DefaultClient.Do(request))
+		defer response.Body.Close()
+		must(io.ReadFull(response.Body, make([]byte, length-1)))
+		bodies = append(bodies, response.Body)
+	}
 	agent.ask(rawEnd(v), protocol.VerdictRefused)
-	if rest, err := io.ReadAll(response.Body); err == nil || len(rest) > 0 {
-		t.Errorf("the reader got %d more bytes, and %v", len(rest), err)
+	for _, body := range bodies {
+		if rest, err := io.ReadAll(body); err == nil || len(rest) > 0 {
+			t.Errorf("a reader got %d more bytes, and %v", len(rest), err)
+		}
 	}
 }

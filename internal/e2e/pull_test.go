@@ -25,6 +25,9 @@ func TestManyReadersShareOneTransferAndGetItAsItArrives(t *testing.T) {
 		if cost := f.cost(func() { f.write("film.bin", film); time.Sleep(time.Minute) }); cost > 20_000 {
 			f.t.Errorf("%d bytes went before anybody asked", cost)
 		}
+		if listing := string(f.get("").Body); !strings.Contains(listing, "on request") || strings.Contains(listing, "its way") {
+			f.t.Errorf("the listing says %s", listing)
+		}
 		var readers sync.WaitGroup
 		cost := f.cost(func() {
 			for i := range 10 {

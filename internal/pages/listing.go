@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,6 +37,8 @@ type Item struct {
 	// State is "stale" while a newer version is on its way, "arriving" while
 	// there is no copy at all, and otherwise empty.
 	State string
+	// OnDemand says that it is sent only when a reader asks.
+	OnDemand bool
 }
 
 // Live is a resource that is being published now.
@@ -48,6 +51,7 @@ type Live struct {
 var listingPage = newPage("listing.html", basePolicy, template.FuncMap{
 	"heading":   Folder.heading,
 	"ancestors": Folder.ancestors,
+	"onDemand":  Folder.onDemand,
 	"link":      Item.link,
 	"size":      func(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) },
 })
@@ -55,6 +59,11 @@ var listingPage = newPage("listing.html", basePolicy, template.FuncMap{
 // Listing writes a folder's page. Its links are relative, so the request's path
 // must end in a slash.
 func Listing(w http.ResponseWriter, f Folder) { listingPage.write(w, http.StatusOK, f) }
+
+// onDemand reports whether any file that is behind waits to be asked for.
+func (f Folder) onDemand() bool {
+	return slices.ContainsFunc(f.Items, func(i Item) bool { return i.OnDemand && i.State != "" })
+}
 
 func (f Folder) heading() string { return path.Base(path.Join(string(f.Site), f.Path)) }
 

@@ -108,8 +108,8 @@ func (l *lane) end() error {
 	return l.wire.Flush()
 }
 
-// writePiece cannot tell whether a large source still holds the version. The server
-// does, against the digest that was announced.
+// writePiece cannot be sure that a large source still holds the version. The server
+// checks, against the digest that was announced.
 func (l *lane) writePiece(piece span) error {
 	source, err := l.Open(piece.Request)
 	if err == nil {

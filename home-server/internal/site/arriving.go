@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,10 +19,10 @@ const stalled = time.Minute
 var errNotArriving = errors.New("the file has stopped arriving")
 
 // serveArriving passes a file on as its pieces come. Each has been verified, but the
-// whole has not, so its last byte waits for that: if the file turns out wrong or
-// stops, the body is short of its length, and every client knows that it failed.
+// whole has not, so the last byte of the body, also of a range, waits for that: if the file
+// turns out wrong or stops, the body is short of its length, and every client knows that it failed.
 func (s *Server) serveArriving(w http.ResponseWriter, r *http.Request, site protocol.Site, o offer) error {
-	file := &arriving{server: s, ctx: r.Context(), content: o.Next, arrival: o.arrival, stored: s.open(site, o.Next, &object{}),
+	file := &arriving{server: s, ctx: r.Context(), site: site, path: o.Path, content: o.Next, end: o.Next.Size, arrival: o.arrival, stored: s.open(site, o.Next, &object{}),
 		flush: func() { _ = http.NewResponseController(w).Flush() }} // A reader who has left ends ctx.
 	defer file.stored.Close()
 	head := make([]byte, sniffBytes)
@@ -35,19 +36,34 @@ func (s *Server) serveArriving(w http.ResponseWriter, r *http.Request, site prot
 	if strings.Contains(r.Header.Get("Range"), ",") {
 		r.Header.Del("Range") // ServeContent would read several ranges from another goroutine.
 	}
-	http.ServeContent(struct{ http.ResponseWriter }{w}, r, "", time.Time{}, file)
+	http.ServeContent(rangeWriter{w, file}, r, "", time.Time{}, file)
 	return nil
+}
+
+// rangeWriter tells file where the body ends. ServeContent has sought its start by then.
+type rangeWriter struct {
+	http.ResponseWriter
+	file *arriving
+}
+
+func (w rangeWriter) WriteHeader(code int) {
+	if length, err := strconv.ParseInt(w.Header().Get("Content-Length"), 10, 64); err == nil {
+		w.file.end = w.file.offset + length
+	}
+	w.ResponseWriter.WriteHeader(code)
 }
 
 // arriving reads a content that is not yet whole, and waits for what is missing.
 type arriving struct {
-	server  *Server
-	ctx     context.Context
-	content catalog.Content
-	arrival catalog.Arrival
-	stored  stored
-	flush   func()
-	offset  int64
+	server      *Server
+	ctx         context.Context
+	site        protocol.Site
+	path        protocol.Path
+	content     catalog.Content
+	arrival     catalog.Arrival
+	stored      stored
+	flush       func()
+	offset, end int64
 }
 
 func (a *arriving) Seek(offset int64, whence int) (_ int64, err error) {
@@ -59,7 +75,7 @@ func (a *arriving) available() int64 {
 	if a.arrival.Verified {
 		return a.content.Size
 	}
-	return min(a.arrival.Prefix, a.content.Size-1)
+	return min(a.arrival.Prefix, a.end-1)
 }
 
 func (a *arriving) Read(p []byte) (int, error) {
@@ -75,15 +91,23 @@ func (a *arriving) Read(p []byte) (int, error) {
 
 func (a *arriving) awaitMore() (err error) {
 	a.flush()
-	ctx, cancel := context.WithTimeout(a.ctx, stalled)
-	defer cancel()
 	before := a.arrival
-	a.server.until(ctx, func() bool {
-		a.arrival, err = a.server.Catalog.Arrival(a.content)
-		return err != nil || a.arrival != before
-	})
+	for waited := time.Duration(0); err == nil && a.arrival == before && waited < stalled && (waited == 0 || a.latest()); waited += patience {
+		ctx, cancel := context.WithTimeout(a.ctx, patience)
+		a.server.until(ctx, func() bool {
+			a.arrival, err = a.server.Catalog.Arrival(a.content)
+			return err != nil || a.arrival != before
+		})
+		cancel()
+	}
 	if err == nil && (a.arrival == before || a.arrival.Attempt != before.Attempt) {
 		err = errNotArriving
 	}
 	return err
+}
+
+// latest reports whether the agent still has reason to send the content.
+func (a *arriving) latest() bool {
+	resource, err := a.server.Catalog.Lookup(a.site, a.path)
+	return err == nil && resource.Next == a.content
 }

@@ -51,16 +51,19 @@ func (s *Server) serveFolder(w http.ResponseWriter, r *http.Request, site protoc
 	if folder == "" {
 		page.Live = s.Live(site)
 	}
+	agent := s.Agents.Presence(site)
 	var files []pages.Item
 	for _, child := range children {
 		if name, dir := strings.CutSuffix(child.Name, "/"); dir {
 			page.Items = append(page.Items, pages.Item{Name: name, Dir: true})
 		} else {
-			files = append(files, item(child))
+			file := item(child)
+			file.OnDemand = agent.Pull || child.OnDemand
+			files = append(files, file)
 		}
 	}
 	page.Items = append(page.Items, files...)
-	page.Freshness = freshness(s.Agents.Presence(site), slices.ContainsFunc(children, func(c catalog.Child) bool { return c.Behind }))[0]
+	page.Freshness = freshness(agent, slices.ContainsFunc(children, func(c catalog.Child) bool { return c.Behind }))[0]
 	w.Header().Set(freshnessHeader, page.Freshness)
 	pages.Listing(w, page)
 	return nil

@@ -63,7 +63,7 @@ func (s *Server) serveResource(w http.ResponseWriter, r *http.Request, site prot
 	case o.begun && wait > 0:
 		return s.serveArriving(w, r, site, o)
 	case agent.Online:
-		pages.Later(w, "On its way", "The publisher has been asked for this file, but its link is slow or busy. This page tries again by itself.")
+		pages.Later(w, "On its way", "The publisher has been asked for this file, but its link is slow or busy, or has used its allowance of data for now. This page tries again by itself.")
 	default:
 		pages.Later(w, "Not here yet", "The publisher is offline, and has yet to send this file. It will be asked for it when it returns. This page tries again by itself.")
 	}

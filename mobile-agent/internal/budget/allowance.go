@@ -20,24 +20,24 @@ type Allowance struct {
 	Monthly bool
 }
 
-var allowanceSyntax = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?) *((?i:[kmgt]i?)?)(?:B|b|(?i:bytes?)) *(?i:/|per|a) *(?i:(d|day)|mo|month)$`)
+var allowanceSyntax = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?) *((?i:[kmgt]i?)?)(B|b|(?i:bytes?)|) *(?i:/|per|a) *(?i:(d|day)|mo|month)$`)
 
 // UnmarshalText reads allowances such as 500MB/day and "2 GB per month", or "none".
-// Data plans are sold in bytes, so "mb" is bytes too.
+// Data plans are sold in bytes, so "mb" and "G" are bytes too. "Mb" may be meant as bits.
 func (a *Allowance) UnmarshalText(text []byte) error {
 	typed := strings.TrimSpace(string(text))
-	if *a = (Allowance{}); typed == "" || strings.EqualFold(typed, "none") {
+	if *a = (Allowance{}); strings.EqualFold(typed, "none") {
 		return nil
 	}
 	parts := allowanceSyntax.FindStringSubmatch(typed)
-	if parts == nil {
-		return fmt.Errorf("%q is not an amount with its period: write it like 500MB/day or 1.5GB/month, or none", text)
+	if parts == nil || parts[2]+parts[3] == "" || parts[3] == "b" && parts[2] != strings.ToLower(parts[2]) {
+		return fmt.Errorf("%q is not an amount of bytes (B) with its period: write it like 500MB/day or 1.5GB/month, or none", text)
 	}
 	bytes, err := humanize.ParseBytes(parts[1] + parts[2])
 	if err != nil || bytes < 1 || bytes > 1<<50 {
 		return fmt.Errorf("%q is out of range: give between 1 B and 1,000 TB, or none", text)
 	}
-	*a = Allowance{int64(bytes), parts[3] == ""}
+	*a = Allowance{int64(bytes), parts[4] == ""}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package budget
 import (
 	"context"
 	"net"
+	"sync/atomic"
 
 	"github.com/fieldcast/fieldcast/internal/network"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
@@ -21,18 +22,29 @@ const (
 type Account struct {
 	ledger *Ledger
 	live   bool
+	// urgentOnly, unless nil, opens the reserve.
+	urgentOnly *atomic.Bool
 }
 
 // Files returns the account of all that goes to and from home.
-func (l *Ledger) Files() Account { return Account{l, false} }
+func (l *Ledger) Files() Account { return Account{ledger: l} }
+
+// Uploads is Files, but closes at the reserve until urgentOnly is set. A fast link would
+// spend the reserve before anyone had stopped the ordinary transfers.
+func (l *Ledger) Uploads(urgentOnly *atomic.Bool) Account {
+	return Account{ledger: l, urgentOnly: urgentOnly}
+}
 
 // Live returns the account of all that goes to and from a neighbor.
-func (l *Ledger) Live() Account { return Account{l, true} }
+func (l *Ledger) Live() Account { return Account{ledger: l, live: true} }
 
 // Closed says why nothing more may be spent, or is nil.
 func (a Account) Closed() error {
 	if a.live {
 		return a.ledger.Standing().NoLive()
+	}
+	if a.urgentOnly != nil && !a.urgentOnly.Load() {
+		return a.ledger.Standing().Low()
 	}
 	return a.ledger.Standing().Spent()
 }

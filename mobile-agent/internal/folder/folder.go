@@ -108,14 +108,14 @@ func (f *Folder) Sum(ctx context.Context, found File, prefix int64, also io.Writ
 	}
 	// A file that was empty or has grown fast was caught in the middle of being written.
 	growth := float64(after.Size() - found.Size)
-	if stamp(after) != found.Stamp && (found.Size == 0 || growth <= 0 || growth > LogRate*(1+time.Since(began).Seconds())) {
+	if Stamp(after) != found.Stamp && (found.Size == 0 || growth <= 0 || growth > LogRate*(1+time.Since(began).Seconds())) {
 		return whole, head, ErrChanged
 	}
 	return whole, head, nil
 }
 
-// stamp differs between two states of a file. It takes in the time of the last
+// Stamp differs between two states of a file. It takes in the time of the last
 // change to the inode, where there is one, which no tool can set back.
-func stamp(info fs.FileInfo) string {
+func Stamp(info fs.FileInfo) string {
 	return fmt.Sprintf("%x-%x-%x", info.Size(), info.ModTime().UnixNano(), changeTime(info).UnixNano())
 }

@@ -31,7 +31,7 @@ func (f *Folder) RulesStamp() string {
 	if err != nil {
 		return ""
 	}
-	return stamp(info)
+	return Stamp(info)
 }
 
 // statRules follows a link. One that leads nowhere must not pass for no rules.

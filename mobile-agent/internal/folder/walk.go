@@ -102,7 +102,7 @@ func (f *Folder) walk(name string, ignore Patterns, v Visitor) {
 	case info.Size() > protocol.MaxFileBytes:
 		err = errors.New("it is larger than 1 TiB")
 	default:
-		v.File(File{Name: name, Path: p, Size: info.Size(), Stamp: stamp(info), Changed: changeTime(info)})
+		v.File(File{Name: name, Path: p, Size: info.Size(), Stamp: Stamp(info), Changed: changeTime(info)})
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		v.Skip(name, plain(err))

@@ -3,7 +3,6 @@ package intake
 import (
 	"errors"
 	"math"
-	"os"
 
 	"github.com/fieldcast/fieldcast/internal/update"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
@@ -177,7 +176,7 @@ func (r *Requests) Finished(outcomes []update.Outcome) error {
 func (r *Requests) failed(o update.Outcome) {
 	h := touched
 	if protocol.CodeOf(o.Err) == protocol.CodeMismatch {
-		if h = suspect; r.in.spool.Snapshot(o.Entry) != "" && len(o.Copies) == 0 {
+		if h = suspect; r.in.spool.Snapshot(o.Entry) != "" && len(o.Copies) == 0 && !errors.Is(o.Err, update.ErrChanged) {
 			r.in.spool.Done(o.Entry) // The snapshot is damaged.
 		}
 	}
@@ -193,24 +192,6 @@ func (r *Requests) served(entries []protocol.Entry) error {
 		delete(r.wanted, e.Path)
 	}
 	return r.in.State.Served(entries)
-}
-
-// Open returns the bytes of a request. Any goroutine may call it.
-func (r *Requests) Open(request update.Request) (update.Source, error) {
-	if name := r.in.spool.Snapshot(request.Entry); name != "" {
-		if snapshot, err := os.Open(name); err == nil {
-			return snapshot, nil
-		}
-	}
-	file, info, err := r.in.Folder.Open(request.Source)
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() < request.Size {
-		_ = file.Close()
-		return nil, update.ErrChanged
-	}
-	return file, nil
 }
 
 // NextPicture returns the most valuable picture that has no preview and takes longer

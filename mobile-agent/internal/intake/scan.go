@@ -29,7 +29,9 @@ type survey struct {
 	// found maps each path to its name.
 	found   map[protocol.Path]string
 	changed []folder.File
-	skipped map[string]error
+	// restless are those of them that are read although they keep changing.
+	restless []protocol.Path
+	skipped  map[string]error
 	// records are ready to be saved.
 	records []state.File
 }
@@ -134,7 +136,10 @@ func (in *Intake) readChanged(ctx context.Context, s *survey) error {
 	now := time.Now()
 	maps.DeleteFunc(in.grown, func(_ protocol.Path, at time.Time) bool { return now.Sub(at) >= impatience })
 	s.changed = slices.DeleteFunc(s.changed, func(file folder.File) bool {
-		settled := in.settling.settled(now, file, s.names[file.Name])
+		settled, restless := in.settling.settled(now, file, s.names[file.Name])
+		if restless {
+			s.restless = append(s.restless, file.Path)
+		}
 		if settled && (in.spool.Holds(file.Path) || file.Size > s.known[file.Path].Size && !in.grown[file.Path].IsZero()) {
 			in.settling.hold(now, file)
 			return true
@@ -146,6 +151,8 @@ func (in *Intake) readChanged(ctx context.Context, s *survey) error {
 		switch err := in.read(ctx, s, file); {
 		case ctx.Err() != nil:
 			return ctx.Err()
+		case errors.Is(err, folder.ErrChanged) && file.Size < largeFile && slices.Contains(s.restless, file.Path):
+			in.settling.hold(now, file)
 		case errors.Is(err, folder.ErrChanged) || errors.Is(err, fs.ErrNotExist):
 			in.settling[file.Name] = unsettled{File: folder.File{Path: file.Path}, since: now, due: now.Add(quietLarge)}
 		case err != nil:
@@ -167,7 +174,7 @@ func (in *Intake) read(ctx context.Context, s *survey, file folder.File) (err er
 		Entry: protocol.Entry{Path: file.Path, Size: file.Size, Digest: old.Digest, Private: in.rules.Private.Match(file.Name, false)}}
 	head := old.Digest
 	if old.Stamp != file.Stamp || s.names[file.Name] == suspect {
-		if head, err = in.sum(ctx, file, old, &next); err != nil {
+		if head, err = in.sum(ctx, file, old, &next, slices.Contains(s.restless, file.Path)); err != nil {
 			return err
 		}
 	}
@@ -183,8 +190,9 @@ func (in *Intake) read(ctx context.Context, s *survey, file folder.File) (err er
 
 // sum gives next its digest and chunks, and a snapshot if it needs one. It returns the
 // digest of as many bytes as old had.
-func (in *Intake) sum(ctx context.Context, file folder.File, old state.File, next *state.File) (head protocol.Digest, err error) {
-	reading := in.spool.Read(file.Path, file.Size)
+func (in *Intake) sum(ctx context.Context, file folder.File, old state.File, next *state.File, restless bool) (head protocol.Digest, err error) {
+	likelyLog := old.Appended && file.Size > old.Size
+	reading := in.spool.Read(file.Path, file.Size, restless && old.Path != "" && !likelyLog)
 	defer reading.Drop()
 	if file.Size < chunks.LeastFile {
 		next.Digest, head, err = in.Folder.Sum(ctx, file, old.Size, reading)

@@ -36,19 +36,21 @@ type unsettled struct {
 	// largest is its greatest size since then. A file that is rewritten in place is smaller
 	// only while it is being written, or once in a while.
 	largest int64
+	movedIn bool
 }
 
-// settled reports whether a file that has changed may be read now.
-func (s settling) settled(now time.Time, file folder.File, h hint) bool {
+// settled reports whether a file that has changed may be read now, and whether that
+// is although it has not come to rest.
+func (s settling) settled(now time.Time, file folder.File, h hint) (settled, restless bool) {
 	u, known := s[file.Name]
 	if !known {
 		u.since, u.sinceSize = now, file.Size
 	}
 	if u.Stamp != file.Stamp {
-		u.File, u.seen = file, now
+		u.File, u.seen, u.movedIn = file, now, h == movedIn && !known
 	}
 	need := quietFor(file)
-	if h == movedIn && !known && need == quietLarge {
+	if u.movedIn && need == quietLarge {
 		need = quietSmall
 	}
 	// The file system's clock may be ahead of ours.
@@ -56,17 +58,17 @@ func (s settling) settled(now time.Time, file folder.File, h hint) bool {
 	u.largest = max(u.largest, file.Size)
 	if busy := now.Sub(u.since); busy >= 2*impatience || busy >= impatience && file.Size >= u.largest*9/10 {
 		if float64(file.Size-u.sinceSize) <= folder.LogRate*busy.Seconds() {
-			quiet = need
+			restless = quiet < need
 		}
 		u.since, u.sinceSize = now, file.Size
 	}
-	if quiet >= need {
+	if quiet >= need || restless {
 		delete(s, file.Name)
-		return true
+		return true, restless
 	}
 	u.due = now.Add(need - quiet)
 	s[file.Name] = u
-	return false
+	return false, false
 }
 
 // hold keeps a file that has settled waiting, and counts its patience as spent.

@@ -19,7 +19,9 @@ func (s *session) report(now time.Time, refusal error) {
 		r.Connections = status.Connections{Limit: s.decision.Limit, Active: s.dispatcher.Active(), Ceiling: s.ceiling, Reason: s.decision.Reason}
 		_, r.Arrived = s.sender.Received()
 		r.Problem, r.Queue, r.Governor = refusal, s.queue, "there is nothing to upload just now"
-		if busy && !s.dispatcher.Barred() {
+		if s.dispatcher.Barred() {
+			r.Governor = "uploads wait for the next budget"
+		} else if busy {
 			r.Governor = s.governor.Explain(s.sample)
 		}
 	})
@@ -34,7 +36,7 @@ func (s *session) forecast() []status.Queued {
 	for i, r := range requests {
 		queue[i] = status.Queued{Path: r.Path, Bytes: r.Remaining(), Sending: i < running, Reason: s.Order.Reason(r)}
 		if ahead += r.Remaining(); s.dispatcher.UrgentOnly && !r.Urgent {
-			queue[i].Reason = "waits for the next budget"
+			queue[i].Reason = status.OverBudget
 		} else if rate > 0 && s.decision.Limit > 0 {
 			queue[i].Seconds = int64(math.Ceil(float64(ahead)/rate + s.sample.RoundTrip.Seconds()))
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/channel"
@@ -39,6 +40,8 @@ type session struct {
 	// workers are the announcer, and whoever holds previewing.
 	workers    sync.WaitGroup
 	previewing sync.Mutex
+	// urgentOnly says that all other transfers have been stopped.
+	urgentOnly atomic.Bool
 
 	opened   time.Time
 	mustered bool
@@ -56,7 +59,7 @@ func newSession(l *Link, conn *channel.Conn, p *Publication) *session {
 	s := &session{Link: l, Publication: p, dispatcher: update.NewDispatcher(p.Order), governor: governor.New(p.Governor), opened: time.Now()}
 	s.requests = p.Intake.Requests(intake.Session{Dispatcher: s.dispatcher, Ledger: l.Ledger, Site: l.Member.Grant.Site(), Pull: p.Pull})
 	l.Uplink.Steer(p.Governor.Policy())
-	dialer := l.Dialer.On(l.Ledger.Files().On(l.Uplink.Paced(l.Dialer.Network)))
+	dialer := l.Dialer.On(l.Ledger.Uploads(&s.urgentOnly).On(l.Uplink.Paced(l.Dialer.Network)))
 	s.sender = update.NewSender(update.Config{Conn: conn, Transport: update.Transport(dialer, l.Member.Home.Key),
 		Dispatcher: s.dispatcher, Open: s.requests.Open, Started: s.requests.Started, Finished: s.requests.Finished, Log: l.Log})
 	s.announcer = newAnnouncer(conn, l.Uplink, l.Member, p)
@@ -151,6 +154,7 @@ func (s *session) step(view intake.View) error {
 			return err
 		}
 	}
+	s.urgentOnly.Store(low != nil)
 	path, refusal := s.dispatcher.Refused()
 	if refusal != nil {
 		refusal = fmt.Errorf("home refused %s: %w", path, refusal)

@@ -35,15 +35,22 @@ type Spool struct {
 // rewrite is a path's latest version, which replaced another.
 type rewrite struct {
 	protocol.Content
-	read time.Time
+	read, arrived time.Time
 	// missed says that the version before it never arrived.
-	missed, begun, arrived bool
-	// snapshot is a file's name, or empty. overtaken says that a change was held back for it.
-	snapshot  string
-	overtaken bool
+	missed, begun bool
+	// snapshot is a file's name, or empty.
+	snapshot string
 }
 
-func (r *rewrite) underWay() bool { return !r.arrived && (r.begun || time.Since(r.read) < chance) }
+func (r *rewrite) underWay() bool {
+	return r.arrived.IsZero() && (r.begun || time.Since(r.read) < chance)
+}
+
+// churns reports whether the next version, if it comes now, needs a snapshot. Once one
+// did, all do until the file rests.
+func (r *rewrite) churns() bool {
+	return r != nil && (r.missed && r.underWay() || r.snapshot != "" && time.Since(r.read) < 2*chance || time.Since(r.arrived) < chance)
+}
 
 // Open empties dir, and keeps snapshots there.
 func Open(dir string, log *slog.Logger) (*Spool, error) {
@@ -62,11 +69,7 @@ func (s *Spool) Holds(path protocol.Path) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.rewrites[path]
-	if r == nil || r.snapshot == "" {
-		return false
-	}
-	r.overtaken = true
-	return r.underWay()
+	return r != nil && r.snapshot != "" && r.underWay()
 }
 
 // Reading is a version that is being read. Write its bytes to it, and end with Keep or Drop.
@@ -76,12 +79,13 @@ type Reading struct {
 	file *os.File
 }
 
-// Read takes a snapshot if the path's last two versions were replaced before they could arrive.
-func (s *Spool) Read(path protocol.Path, size int64) *Reading {
+// Read takes a snapshot of a file that is known to be restless, or whose last two versions
+// were replaced before they could arrive.
+func (s *Spool) Read(path protocol.Path, size int64, restless bool) *Reading {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	reading := &Reading{spool: s}
-	if r := s.rewrites[path]; r != nil && (r.missed && r.underWay() || r.overtaken) {
+	if restless || s.rewrites[path].churns() {
 		err := fmt.Errorf("snapshots would take over %d GiB", mostBytes>>30)
 		if s.bytes+size <= mostBytes {
 			reading.file, err = os.CreateTemp(s.dir, "")
@@ -126,7 +130,7 @@ func (r *Reading) Keep(e protocol.Entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if last := s.rewrites[e.Path]; last != nil {
-		next.missed = last.underWay() || last.overtaken
+		next.missed = last.underWay()
 	}
 	s.forget(e.Path)
 	if s.rewrites[e.Path] = next; r.file != nil {
@@ -164,8 +168,9 @@ func (s *Spool) Begun(e protocol.Entry) { s.with(e, func(r *rewrite) { r.begun =
 // Done notes that e has arrived, or never will.
 func (s *Spool) Done(e protocol.Entry) {
 	s.with(e, func(r *rewrite) {
-		if s.forget(e.Path); r.overtaken {
-			r.arrived, s.rewrites[e.Path] = true, r
+		spooled := r.snapshot != ""
+		if s.forget(e.Path); spooled {
+			r.arrived, s.rewrites[e.Path] = time.Now(), r
 		}
 	})
 }

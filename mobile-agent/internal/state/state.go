@@ -102,6 +102,12 @@ func (s *State) Name(path protocol.Path) (name string, err error) {
 	return name, err
 }
 
+// Stamp returns the stamp with which a path was last found, or "" if it then held other bytes.
+func (s *State) Stamp(e protocol.Entry) (stamp string, err error) {
+	err = s.db.QueryRow(`SELECT coalesce((SELECT stamp FROM files WHERE path = ? AND digest = ?), '')`, e.Path, e.Digest[:]).Scan(&stamp)
+	return stamp, err
+}
+
 // After returns, in order, up to limit versions with counters above after and up to last.
 func (s *State) After(after, last int64, limit int) ([]File, error) {
 	return s.files(`counter > ? AND counter <= ? ORDER BY counter LIMIT ?`, after, last, limit)

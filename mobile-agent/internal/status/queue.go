@@ -15,6 +15,9 @@ import (
 // QueueLength is how much of the queue a status holds.
 const QueueLength = 50
 
+// OverBudget is the reason of a file that the budget holds back.
+const OverBudget = "waits for the next budget"
+
 // Queued is a file that home lacks.
 type Queued struct {
 	Path    protocol.Path `json:"path"`

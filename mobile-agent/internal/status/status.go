@@ -77,8 +77,12 @@ func Stored(m member.Member, st *state.State, ledger *budget.Ledger) (s Status, 
 	if err != nil {
 		return s, err
 	}
+	reason := "waits for a connection to home"
+	if ledger.Standing().Spent() != nil {
+		reason = OverBudget
+	}
 	for _, d := range debts {
-		s.Queue = append(s.Queue, Queued{Path: d.Path, Bytes: d.Bytes, Reason: "waits for a connection to home"})
+		s.Queue = append(s.Queue, Queued{Path: d.Path, Bytes: d.Bytes, Reason: reason})
 	}
 	s.Pending.Files, s.Pending.Bytes, s.HeldDeletions, err = st.Pending()
 	return s, err

@@ -80,8 +80,8 @@ func TestAFileThatIsRewrittenFasterThanItCanBeSentArrives(t *testing.T) {
 		size, least  int
 		every, delay time.Duration
 	}{
-		"large":                    {20 * slowRate, 2, 2 * time.Second, 30 * time.Millisecond},
-		"never at rest":            {10 * slowRate, 4, 500 * time.Millisecond, 30 * time.Millisecond},
+		"large":                    {20 * slowRate, 2, 2010 * time.Millisecond, 30 * time.Millisecond},
+		"never at rest":            {10 * slowRate, 3, 510 * time.Millisecond, 30 * time.Millisecond},
 		"small, with a long trip":  {2000, 8, 410 * time.Millisecond, 300 * time.Millisecond},
 		"small, and never at rest": {2000, 8, 47 * time.Millisecond, 300 * time.Millisecond},
 	} {

@@ -46,8 +46,11 @@ var deviceID = regexp.MustCompile(`([A-Z2-7]{7}-){7}[A-Z2-7]{7}`)
 // generate makes the device's key.
 func (d *device) generate(ctx context.Context) error {
 	out, err := d.host.Run(ctx, "syncthing", "generate", "--home", d.home, "--no-default-folder", "--skip-port-probing")
+	if err == nil {
+		out, err = d.host.Run(ctx, "syncthing", "serve", "--home", d.home, "--device-id")
+	}
 	if d.id = deviceID.FindString(out); err == nil && d.id == "" {
-		err = fmt.Errorf("syncthing generate printed no device ID: %.200s", out)
+		err = fmt.Errorf("syncthing printed no device ID: %.200s", out)
 	}
 	return err
 }

@@ -5,6 +5,9 @@ import "time"
 const (
 	// Files count as changing for lively after a change.
 	lively = 3 * time.Second
+	// Connections share a link evenly, whatever they carry. So under a window there are
+	// only livelyCount: one sends while the other awaits its answer.
+	livelyCount = 2
 	// A window holds windowTrips round trips of the link and windowQueue more.
 	windowTrips, windowQueue = 1.5, 70 * time.Millisecond
 	// Below leastWindow TCP recovers badly from a loss. Above mostWindow, a link is fast

@@ -25,8 +25,8 @@ func TestBytesInFlightAreBoundOnlyWhileThatPays(t *testing.T) {
 		if s.Time, s.Rate = s.Time.Add(step.after), step.rate; step.changed {
 			s.Changed = s.Time
 		}
-		if got := g.Observe(s).Window; got < step.want-1 || got > step.want {
-			t.Errorf("step %d: %d bytes, want %d", i, got, step.want)
+		if got := g.Observe(s); got.Window < step.want-1 || got.Window > step.want || step.want > 0 && got.Limit != livelyCount {
+			t.Errorf("step %d: %+v, want %d bytes", i, got, step.want)
 		}
 	}
 }

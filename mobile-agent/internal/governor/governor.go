@@ -127,6 +127,11 @@ func (g *Governor) Observe(s Sample) Decision {
 	g.begun = true
 	shortfall := g.live.observe(s, g.Settings)
 	policy := g.policy(s)
+	var window int
+	if g.Kind == Paced && !s.Watched {
+		window = g.flight.observe(s)
+	}
+	count := &g.count
 	switch {
 	case g.Fixed > 0:
 		g.count = Count{g.Fixed, "fixed by --connections"}
@@ -134,6 +139,8 @@ func (g *Governor) Observe(s Sample) Decision {
 		g.count = most
 	case shortfall != "":
 		g.lower(s, shortfall)
+	case window > 0:
+		g.search, count = search{}, &Count{livelyCount, "few, so that the best of the changing files goes first"}
 	case policy.Protect && (s.Watched || s.Pace.Protecting):
 		g.search = search{}
 		if !g.live.short {
@@ -143,15 +150,12 @@ func (g *Governor) Observe(s Sample) Decision {
 		g.slack = slack{}
 		g.seek(s, most.Limit)
 	}
-	if g.count.Limit > most.Limit {
-		g.count = most
+	if count.Limit > most.Limit {
+		*count = most
 	}
-	decision := Decision{Count: g.count, Policy: policy}
-	if g.Fixed == 0 && g.count.Limit > 0 {
-		decision.Spare = most.Limit - g.count.Limit
-	}
-	if g.Kind == Paced && !s.Watched {
-		decision.Window = g.flight.observe(s) / max(s.Active, 1)
+	decision := Decision{Count: *count, Window: window / max(s.Active, 1), Policy: policy}
+	if g.Fixed == 0 && count.Limit > 0 {
+		decision.Spare = most.Limit - count.Limit
 	}
 	return decision
 }

@@ -8,6 +8,7 @@
 package governor
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -140,6 +141,7 @@ func (g *Governor) Observe(s Sample) Decision {
 	case shortfall != "":
 		g.lower(s, shortfall)
 	case window > 0:
+		g.count.Limit = cmp.Or(g.search.best, g.count.Limit) // A trial that is cut short has proved nothing.
 		g.search, count = search{}, &Count{livelyCount, "few, so that the best of the changing files goes first"}
 	case policy.Protect && (s.Watched || s.Pace.Protecting):
 		g.search = search{}

@@ -147,6 +147,9 @@ func run(ctx context.Context, config Config, cat *catalog.Catalog, plain, secure
 // saveReads bounds the accesses that a crash forgets to a second's worth.
 func saveReads(ctx context.Context, cat *catalog.Catalog, log *slog.Logger) {
 	for backoff.Sleep(ctx, time.Second); ctx.Err() == nil; backoff.Sleep(ctx, time.Second) {
+		if !cat.HasReads() {
+			continue
+		}
 		if err := cat.SaveReads(); err != nil {
 			log.Error("cannot save access counts", "error", err)
 		}

@@ -37,6 +37,9 @@ func Jitter(random io.Reader, limit time.Duration) time.Duration {
 
 // Sleep waits for d, or until ctx ends.
 func Sleep(ctx context.Context, d time.Duration) {
+	if d <= 0 {
+		return
+	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {

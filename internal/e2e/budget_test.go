@@ -41,7 +41,11 @@ func TestABudgetKeepsItsEndForUrgentFilesAndRenews(t *testing.T) {
 		if cost := f.cost(func() { time.Sleep(time.Minute) }); cost > 0 {
 			f.t.Errorf("%d bytes went after the end", cost)
 		}
-		time.Sleep(time.Until(f.status().Budget.Resets))
+		resets := f.status().Budget.Resets
+		f.stopAgent()
+		time.Sleep(time.Until(resets) - time.Minute)
+		f.startAgent()
+		time.Sleep(time.Until(resets))
 		f.await(time.Minute, "alerts/b", survey)
 		f.await(time.Minute, "film", film)
 	}, func(c *agent.Config) { c.Budget = "2MB/day" })

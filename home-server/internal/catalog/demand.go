@@ -23,6 +23,13 @@ func (c *Catalog) CountRead(site protocol.Site, path protocol.Path) {
 	c.reads[key{site, path}]++
 }
 
+// HasReads reports whether SaveReads has anything to do.
+func (c *Catalog) HasReads() bool {
+	c.readsMu.Lock()
+	defer c.readsMu.Unlock()
+	return len(c.reads) > 0
+}
+
 // SaveReads makes the accesses counted so far durable.
 func (c *Catalog) SaveReads() error {
 	return c.db.Write(func(tx *sql.Tx) error {

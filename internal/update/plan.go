@@ -1,7 +1,6 @@
 package update
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -105,7 +104,7 @@ func (d *Dispatcher) Barred() bool {
 
 // Precedes reports whether a goes before b.
 func (d *Dispatcher) Precedes(a, b Request) bool {
-	return cmp.Or(d.priority.Rank(b).compare(d.priority.Rank(a)), cmp.Compare(a.Place, b.Place)) < 0
+	return order(d.priority.Rank(a), d.priority.Rank(b), a.Place, b.Place) < 0
 }
 
 // Active is how many connections are given out, within the count.

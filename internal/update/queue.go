@@ -108,8 +108,11 @@ func (q queue) Len() int { return len(q) }
 
 func (q queue) Less(i, j int) bool { return q.compare(i, j) < 0 }
 
-func (q queue) compare(i, j int) int {
-	return cmp.Or(q[j].rank.compare(q[i].rank), cmp.Compare(q[i].Place, q[j].Place))
+func (q queue) compare(i, j int) int { return order(q[i].rank, q[j].rank, q[i].Place, q[j].Place) }
+
+// order is negative if a goes first: the higher rank, and of equals the earlier place.
+func order(a, b Rank, placeA, placeB int64) int {
+	return cmp.Or(b.compare(a), cmp.Compare(placeA, placeB))
 }
 
 func (q queue) Swap(i, j int) {

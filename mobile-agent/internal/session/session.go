@@ -141,14 +141,18 @@ func (s *session) step(view intake.View) error {
 		s.Log.Warn(low.Error())
 	}
 	s.dispatcher.UrgentOnly, s.dispatcher.Spare = low != nil, s.decision.Spare
-	counter, err := s.Intake.State.Counter()
-	if err != nil {
-		return err
+	mayWarm := s.sample.RoundTrip >= governor.LongTrip && !s.Pull && low == nil
+	var told bool
+	if mayWarm || view.Idle && (!s.mustered || s.Intake.Once) {
+		counter, err := s.Intake.State.Counter()
+		if err != nil {
+			return err
+		}
+		if mayWarm && counter-announced >= manyChanges {
+			s.sender.Warm(now, limit)
+		}
+		told = view.Idle && counter == announced
 	}
-	if counter-announced >= manyChanges && s.sample.RoundTrip >= governor.LongTrip && !s.Pull && low == nil {
-		s.sender.Warm(now, limit)
-	}
-	told := view.Idle && counter == announced
 	if s.mustered = s.mustered || told || now.Sub(s.opened) >= muster; s.mustered {
 		if err := s.sender.Step(now, limit); err != nil {
 			return err

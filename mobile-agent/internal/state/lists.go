@@ -2,6 +2,7 @@ package state
 
 import (
 	"database/sql"
+	"slices"
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/chunks"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -41,11 +42,12 @@ func (s *State) Served(entries []protocol.Entry) error {
 }
 
 func (s *State) markLists(entries []protocol.Entry, more string) error {
+	listed := slices.DeleteFunc(slices.Clone(entries), func(e protocol.Entry) bool { return e.Size < chunks.LeastFile })
+	if len(listed) == 0 {
+		return nil
+	}
 	return s.db.Write(func(tx *sql.Tx) error {
-		for _, e := range entries {
-			if e.Size < chunks.LeastFile {
-				continue
-			}
+		for _, e := range listed {
 			if _, err := tx.Exec(`UPDATE lists SET sent = TRUE WHERE path = ?1 AND digest = ?2 AND NOT sent`+more, e.Path, e.Digest[:]); err != nil {
 				return err
 			}

@@ -18,6 +18,8 @@ type Entry struct {
 	OnDemand bool `json:"on_demand,omitzero"`
 	// Mirrored is a hint too: a mirror has acknowledged this version, so the mesh may bring it.
 	Mirrored bool `json:"mirrored,omitzero"`
+	// Unlocated is a hint too: the file is of a kind that can hold a position, and the agent has found none in it.
+	Unlocated bool `json:"unlocated,omitzero"`
 }
 
 // Content names the bytes of e.

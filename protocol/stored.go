@@ -14,6 +14,21 @@ type Announce struct {
 	Listed bool `json:"listed,omitzero"`
 	// Through, unless 0, moves the server's cursor past entries that were left out.
 	Through int64 `json:"through,omitzero"`
+	// Positions says that readers may have the positions in the site's photos and videos.
+	Positions bool `json:"positions,omitzero"`
+	// Outdated lists up to MaxEntries public paths whose files have changed, and have no new version yet.
+	// Each Announce replaces the list of the one before.
+	Outdated []Path `json:"outdated,omitempty"`
+	// Waits says for how long the publisher's budget holds files back.
+	Waits Waits `json:"waits,omitzero"`
+}
+
+// Waits are in seconds from now, so that the two sides need no common clock. Zero means that nothing waits.
+type Waits struct {
+	// Requests is for the files that are sent only when a reader asks.
+	Requests int64 `json:"requests,omitzero"`
+	// Changes is for all other files, except those that the budget keeps a reserve for.
+	Changes int64 `json:"changes,omitzero"`
 }
 
 // Stats is all that home tells an agent unasked. A session's first Stats, up to

@@ -64,9 +64,9 @@ func (c *Catalog) Announce(grant protocol.Grant, a *protocol.Announce) (counter 
 			changed(key{site: grant.Site()})
 		}
 		_, err = tx.Exec(`UPDATE grants SET announced = ?1 WHERE role = ?2 AND name = ?3 AND epoch = ?4;
-			UPDATE members SET held = held AND ?5, listed = ?6 WHERE role = ?2 AND name = ?3 AND (held OR listed != ?6)`,
-			counter, grant.Role, grant.Name, grant.Epoch, a.More, a.Listed)
-		return errors.Join(err, folders.save())
+			UPDATE members SET held = ?5 WHERE role = ?2 AND name = ?3 AND held`,
+			counter, grant.Role, grant.Name, grant.Epoch, a.More)
+		return errors.Join(err, folders.save(), recordTerms(tx, grant.Site(), a, changed), markOutdated(tx, grant.Site(), a.Outdated, changed))
 	})
 	return counter, err
 }

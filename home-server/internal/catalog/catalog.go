@@ -79,7 +79,7 @@ func Exists(dir string) bool {
 
 // Open opens the catalog in dir, and gives a new one an identity.
 func Open(dir string, random io.Reader) (*Catalog, error) {
-	db, err := database.Open(filepath.Join(dir, FileName), schema, schema2)
+	db, err := database.Open(filepath.Join(dir, FileName), schema, schema2, joinScripts("format3/*.sql"))
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ var errMigrating = errors.New("a move to this database has not finished: run `ho
 
 // Connect opens the catalog of a cluster. With create, it sets up one that is new.
 func Connect(server *postgres.Server, create bool, random io.Reader) (*Catalog, error) {
-	db, err := server.Open(create, clusterSchema)
+	db, err := server.Open(create, clusterSchema, joinScripts("format3/cluster/*.sql"))
 	if err != nil {
 		return nil, err
 	}

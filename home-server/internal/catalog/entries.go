@@ -29,9 +29,9 @@ func addEntry(tx *sql.Tx, site protocol.Site, o protocol.Offer) (id int64, ready
 	if o.Mirrored {
 		mirrored = time.Now().Unix()
 	}
-	err = tx.QueryRow(`INSERT INTO entries (site, epoch, counter, path, content, private, leaf, siblings, signature, on_demand, seal, mirrored)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-		site, o.Version.Epoch, o.Version.Counter, o.Path, content, o.Private, o.Proof.Index, siblings, o.Proof.Signature[:], o.OnDemand, seal, mirrored).Scan(&id)
+	err = tx.QueryRow(`INSERT INTO entries (site, epoch, counter, path, content, private, leaf, siblings, signature, on_demand, seal, mirrored, unlocated)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+		site, o.Version.Epoch, o.Version.Counter, o.Path, content, o.Private, o.Proof.Index, siblings, o.Proof.Signature[:], o.OnDemand, seal, mirrored, o.Unlocated).Scan(&id)
 	return id, ready, err
 }
 

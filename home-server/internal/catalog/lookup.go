@@ -21,6 +21,12 @@ type Resource struct {
 	// OnDemand says that it is sent only when a reader asks.
 	Behind, OnDemand bool
 	Next             Content
+	// NextUnlocated says that the agent has found no position in Next.
+	NextUnlocated bool
+	// Outdated says that the file has changed, although no later version is announced yet.
+	Outdated bool
+	// Terms are those of the site.
+	Terms Terms
 	// Tied says that an earlier version was also served in the second of Switched.
 	Tied bool
 	// Modified is Switched as the value of a header. Only Lookup sets it.
@@ -41,15 +47,17 @@ type Scope struct {
 
 // visible selects the resources of site ?1: the public ones, or with ?2 all. An old
 // private version stays hidden while a public one is on its way.
-const visible = `SELECT r.path, coalesce(c.id, 0), c.digest, coalesce(c.size, 0), served IS DISTINCT FROM latest, l.on_demand, n.id, n.digest, n.size, n.stored, tied, switched
-	FROM resources r CROSS JOIN entries l ON l.id = latest JOIN contents n ON n.id = l.content
+const visible = `SELECT r.path, coalesce(c.id, 0), c.digest, coalesce(c.size, 0), served IS DISTINCT FROM latest, l.on_demand, n.id, n.digest, n.size, n.stored, tied, switched,
+		l.unlocated, outdated, ` + termColumns + `
+	FROM members m CROSS JOIN resources r ON r.site = m.name CROSS JOIN entries l ON l.id = latest JOIN contents n ON n.id = l.content
 	LEFT JOIN entries s ON s.id = served LEFT JOIN contents c ON c.id = s.content AND (?2 OR NOT s.private)
 	WHERE r.site = ?1 AND (?2 OR NOT l.private AND NOT hidden)
-		AND NOT (SELECT down OR held FROM members WHERE role = 'site' AND name = ?1) AND `
+		AND m.role = 'site' AND m.name = ?1 AND NOT (down OR held) AND `
 
 func (r *Resource) fields() []any {
-	return []any{&r.Path, &r.Served.ID, database.Into(r.Served.Digest[:]), &r.Served.Size, &r.Behind, &r.OnDemand,
-		&r.Next.ID, database.Into(r.Next.Digest[:]), &r.Next.Size, &r.arrived, &r.Tied, &r.switched}
+	fields := []any{&r.Path, &r.Served.ID, database.Into(r.Served.Digest[:]), &r.Served.Size, &r.Behind, &r.OnDemand,
+		&r.Next.ID, database.Into(r.Next.Digest[:]), &r.Next.Size, &r.arrived, &r.Tied, &r.switched, &r.NextUnlocated, &r.Outdated}
+	return append(fields, r.Terms.fields()...)
 }
 
 // Lookup returns the resource at a path: a public one from memory, if it was looked up before.

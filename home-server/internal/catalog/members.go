@@ -150,12 +150,13 @@ type Standing struct {
 	Joined, Down, Held bool
 	// Seen is when its agent last came or went, in seconds since 1970, or 0.
 	Seen int64
+	Terms
 }
 
 // Standing returns how a site stands.
 func (c *Catalog) Standing(site protocol.Site) (s Standing, err error) {
-	err = c.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM grants WHERE role = 'site' AND name = ?1), down, held, seen
-		FROM members WHERE role = 'site' AND name = ?1`, site).Scan(&s.Joined, &s.Down, &s.Held, &s.Seen)
+	err = c.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM grants WHERE role = 'site' AND name = ?1), down, held, seen, `+termColumns+`
+		FROM members WHERE role = 'site' AND name = ?1`, site).Scan(append([]any{&s.Joined, &s.Down, &s.Held, &s.Seen}, s.Terms.fields()...)...)
 	if errors.Is(err, sql.ErrNoRows) || s.Held && c.IsMirror() {
 		return Standing{}, nil
 	}

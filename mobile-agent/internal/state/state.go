@@ -94,7 +94,7 @@ type File struct {
 // Open opens the state in dir. Its versions are of the given epoch: after a new
 // join, home's cursor is 0 and all are announced again.
 func Open(dir string, epoch protocol.Epoch) (*State, error) {
-	db, err := database.Open(filepath.Join(dir, "state.db"), schema, schema2)
+	db, err := database.Open(filepath.Join(dir, "state.db"), schema, schema2, joinScripts("format3/*.sql"))
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,1 @@
+ALTER TABLE settings ADD COLUMN rules_file TEXT NOT NULL DEFAULT '';

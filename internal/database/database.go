@@ -18,6 +18,8 @@ const readers = 4
 type DB struct {
 	*sql.DB
 	writer *sql.DB
+	// name is the file's, and empty on another engine.
+	name string
 }
 
 // Querier is a DB or a transaction.
@@ -28,21 +30,8 @@ type Querier interface {
 
 // Open creates or opens the named file and applies the migrations that it lacks.
 // The schema's version is the number of migrations applied, so a released one
-// never changes.
+// never changes. A file that lacks none is not written to.
 func Open(name string, migrations ...string) (*DB, error) {
-	db, err := open(name)
-	if err == nil {
-		if err = db.migrate(migrations); err != nil {
-			_ = db.Close()
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot open %s: %w", name, err)
-	}
-	return db, nil
-}
-
-func open(name string) (*DB, error) {
 	name, err := filepath.Abs(name)
 	if err != nil {
 		return nil, err
@@ -52,47 +41,74 @@ func open(name string) (*DB, error) {
 	if file, err := os.OpenFile(name, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close()
 	}
-	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(name), "/"),
-		RawQuery: "_pragma=busy_timeout(20000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate"}
-	db := &DB{sql.OpenDB(connector(source.String())), sql.OpenDB(connector(source.String()))}
+	source := connector(address(name, durable))
+	db := &DB{DB: sql.OpenDB(source), writer: sql.OpenDB(source), name: name}
 	db.SetMaxOpenConns(readers)
 	db.SetMaxIdleConns(readers)
 	db.writer.SetMaxOpenConns(1)
+	if err := db.migrate(migrations); err != nil {
+		_ = db.Close()
+		return nil, err
+	}
 	return db, nil
 }
 
+// durable are the options under which a commit is on disk. On macOS that takes fullfsync, since
+// a plain fsync leaves the data in the drive's cache.
+const durable = "_pragma=busy_timeout(20000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+	"&_pragma=fullfsync(ON)&_pragma=checkpoint_fullfsync(ON)&_txlock=immediate"
+
+// address returns the URL under which the driver opens a file.
+func address(name, options string) string {
+	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(name), "/"), RawQuery: options}
+	return source.String()
+}
+
 // Over returns a DB on another engine. The pools are apart so that no write waits for reads.
-func Over(readers, writers *sql.DB) *DB { return &DB{readers, writers} }
+func Over(readers, writers *sql.DB) *DB { return &DB{DB: readers, writer: writers} }
 
 func (db *DB) migrate(migrations []string) error {
+	lacking, err := db.lacking(db.writer, migrations)
+	if err != nil || lacking == "" {
+		return nameFile(db.name, err)
+	}
 	return db.Write(func(tx *sql.Tx) error {
-		var version int
-		if err := tx.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+		// Another process may have applied them meanwhile.
+		lacking, err := db.lacking(tx, migrations)
+		if err != nil || lacking == "" {
 			return err
 		}
-		if version > len(migrations) {
-			return fmt.Errorf("it has format %d, newer than this program's %d: upgrade the program", version, len(migrations))
-		}
-		for ; version < len(migrations); version++ {
-			if _, err := tx.Exec(fmt.Sprintf("%s; PRAGMA user_version = %d", migrations[version], version+1)); err != nil {
-				return err
-			}
-		}
-		return nil
+		_, err = tx.Exec(lacking)
+		return err
 	})
+}
+
+// lacking returns the migrations that the file lacks, as one script.
+func (db *DB) lacking(q Querier, migrations []string) (script string, err error) {
+	var version int
+	if err := q.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+		return "", err
+	}
+	if version > len(migrations) {
+		return "", fmt.Errorf("cannot open %s: it has format %d, newer than this program's %d: upgrade the program", db.name, version, len(migrations))
+	}
+	for ; version < len(migrations); version++ {
+		script += fmt.Sprintf("%s; PRAGMA user_version = %d;", migrations[version], version+1)
+	}
+	return script, nil
 }
 
 // Write runs change in a transaction, and commits it unless change fails.
 func (db *DB) Write(change func(*sql.Tx) error) error {
 	tx, err := db.writer.Begin()
 	if err != nil {
-		return err
+		return nameFile(db.name, err)
 	}
 	if err := change(tx); err != nil {
 		_ = tx.Rollback()
-		return err
+		return nameFile(db.name, err)
 	}
-	return tx.Commit()
+	return nameFile(db.name, tx.Commit())
 }
 
 // Close closes the file.

@@ -7,24 +7,27 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
+	"slices"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/source"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
 // airing holds the flags of the commands that go live.
 type airing struct {
 	common
-	Private bool `help:"Only for those with a link from 'share --live NAME'."`
+	Private bool `xor:"audience" help:"Only for those with a link from 'share --live NAME'. The name stays private afterwards."`
+	Public  bool `xor:"audience" help:"For anyone, even if the name was private before."`
 }
 
-// address is the agent's, for a source of this name.
-func (c airing) address(agent local.Agent, route string, name protocol.Name, recorded bool) string {
+// address is the agent's, for a source of this name. record is nil if no flag speaks of that.
+func (c airing) address(agent local.Agent, route string, name protocol.Name, record *bool) string {
 	query := url.Values{}
-	for flag, set := range map[string]bool{"private": c.Private, "record": recorded} {
+	for flag, set := range map[string]bool{"private": c.Private, "public": c.Public, "record": record != nil && *record, "anew": record != nil} {
 		if set {
 			query.Set(flag, "")
 		}
@@ -39,7 +42,7 @@ type liveCommand struct {
 	Bitrate cli.Rate      `placeholder:"RATE" help:"The stream's greatest size on the wire; by default, 700kbit/s."`
 	Loop    bool          `help:"Play a file over and over."`
 	Copy    bool          `help:"Pass the input's H.264 through as it is, at its own bitrate."`
-	Record  bool          `help:"Also write it into the published folder, under recordings/."`
+	Record  *bool         `negatable:"" help:"Also write it into the published folder, under recordings/."`
 }
 
 func (c *liveCommand) Validate() error {
@@ -66,7 +69,7 @@ type feedCommand struct {
 
 func (c *feedCommand) Run(ctx context.Context) error {
 	return c.goLive(ctx, protocol.KindFeed, c.Name, func(ctx context.Context, agent local.Agent) error {
-		return source.Feed(ctx, c.address(agent, "/feed/", c.Name, false), agent.Token, os.Stdin)
+		return source.Feed(ctx, c.address(agent, "/feed/", c.Name, nil), agent.Token, os.Stdin)
 	})
 }
 
@@ -76,16 +79,23 @@ func (c airing) goLive(ctx context.Context, kind protocol.Kind, name protocol.Na
 		return err
 	}
 	return local.Use(ctx, c.State, os.Stderr, func(ctx context.Context, agent local.Agent) error {
-		if c.Private {
-			fmt.Printf("Private. For a link, run: mobile-agent share --live %s\n", name)
-		} else if s, err := agent.Status(ctx); err == nil { // If the agent is gone, send says so.
-			address := func(route string) string {
-				return cli.Printable(fmt.Sprintf("%s/_/%s/%s/%s", s.HomeURL, route, s.Site, name))
-			}
-			if fmt.Println("Watch", address("watch")); kind == protocol.KindFeed {
-				fmt.Println("Read ", address("feed"))
-			}
+		if s, err := agent.Status(ctx); err == nil { // If the agent is gone, send says so.
+			c.printAddresses(s, kind, name)
 		}
 		return send(ctx, agent)
 	})
+}
+
+func (c airing) printAddresses(s status.Status, kind protocol.Kind, name protocol.Name) {
+	if c.Private || !c.Public && slices.Contains(s.PrivateNames, name) {
+		fmt.Printf("Private. For a link, run: mobile-agent share --live %s\n", name)
+		return
+	}
+	address := func(route string) string {
+		return cli.Printable(fmt.Sprintf("%s/_/%s/%s/%s", s.HomeURL, route, s.Site, name))
+	}
+	fmt.Println("Watch", address("watch"))
+	if kind == protocol.KindFeed {
+		fmt.Println("Read ", address("feed"))
+	}
 }

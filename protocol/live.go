@@ -123,6 +123,9 @@ type Signal struct {
 	Link   Digest `json:"link,omitzero"`
 	// Camera, from home, says that it is no viewer but the site's device of this epoch, which sends.
 	Camera Epoch `json:"camera,omitzero"`
+	// CameraSeconds goes with a camera's offer. It is how much longer the phone's link holds.
+	// The neighbor ends the stream then, whether or not it can reach home.
+	CameraSeconds int64 `json:"camera_seconds,omitzero"`
 }
 
 // Answer replies to a Signal. Its Error refuses that Signal alone.

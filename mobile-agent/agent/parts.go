@@ -58,7 +58,7 @@ func assemble(config Config, m member.Member, st *state.State) (*parts, error) {
 	dialer, up := m.Dialer(config.Network, config.Random), uplink.New()
 	link := &session.Link{Member: m, Dir: config.State, Dialer: dialer, Uplink: up, Ledger: ledger, Links: shared, Log: a.Log,
 		Live: live.New(live.Config{Dialer: dialer.On(ledger.Live().On(up.Charged(network.Eager(config.Network)))), Uplink: up, Account: ledger.Live(),
-			Grant: m.Grant, Home: m.Home.Key, Links: shared.For, Shelf: shelf, Log: a.Log})}
+			Grant: m.Grant, Home: m.Home.Key, Links: shared.For, State: st, Shelf: shelf, Log: a.Log})}
 	a.host = &host.Host{Link: link, State: st, Shelf: shelf, Dir: config.State, Events: config.Events}
 	link.Condition = a.host.Condition
 	a.console = console.Console{Host: a.host, Token: token, Strict: config.RequireToken, Attach: a.desk}

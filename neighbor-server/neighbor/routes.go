@@ -22,6 +22,8 @@ import (
 func (s *server) routes() chi.Router {
 	router := chi.NewRouter()
 	router.Use(middleware.GetHead)
+	// A neighbor does not know which sites are listed, and home has the pages that may be indexed.
+	router.Use(middleware.SetHeader("X-Robots-Tag", "noindex"))
 	router.Get("/_/health", s.health)
 	router.Handle("/_/assets/*", pages.Assets())
 	s.relay.Routes(router)

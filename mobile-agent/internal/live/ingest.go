@@ -7,6 +7,8 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,18 +40,29 @@ func (l *Live) Routes(r chi.Router, admit func(http.Handler) http.Handler) {
 	r.With(admit).Post("/feed/{name}", l.takeFeed)
 }
 
-// private takes any query that may mean that for meaning it.
-func private(r *http.Request) bool {
-	return strings.Contains(strings.ToLower(r.URL.RawQuery), "private")
+// requestOf reads a publisher's query. Anything that may mean private is taken to mean it, whereas
+// public must be said exactly.
+func requestOf(r *http.Request) Request {
+	query := r.URL.Query()
+	isSet := func(flag string) bool {
+		on, _ := strconv.ParseBool(cmp.Or(query.Get(flag), "true")) // Any other value is no clear yes.
+		return on && query.Has(flag)
+	}
+	declined := slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(query.Get("record")))
+	request := Request{Audience: Unstated, Record: query.Has("record") && !declined, Anew: isSet("anew")}
+	if strings.Contains(strings.ToLower(r.URL.RawQuery), "private") {
+		request.Audience = Private
+	} else if isSet("public") {
+		request.Audience = Public
+	}
+	return request
 }
 
 func (l *Live) whip(r *http.Request, signal protocol.Signal) (protocol.Answer, error) {
 	if signal.Action == protocol.ActionOffer {
 		return l.takeStream(r, signal)
 	}
-	l.mu.Lock()
-	s := l.sources[signal.Name]
-	l.mu.Unlock()
+	s := l.source(signal.Name)
 	switch {
 	case s == nil || s.session == nil || s.secret != signal.Session || s.ctx.Err() != nil:
 		return protocol.Answer{}, signaling.NoSession()
@@ -70,12 +83,12 @@ func (l *Live) takeStream(r *http.Request, signal protocol.Signal) (protocol.Ans
 		return protocol.Answer{}, err
 	}
 	s := &source{
-		Source: protocol.Source{Name: signal.Name, Kind: protocol.KindStream, Tracks: tracks, Private: private(r)},
+		Source: protocol.Source{Name: signal.Name, Kind: protocol.KindStream, Tracks: tracks}, request: requestOf(r),
 		stream: rtc.NewStream(tracks), secret: rand.Text(),
 	}
 	var answer string
 	if s.session, answer, err = port.Receive(s.stream, signal.SDP, rtc.Intake{Received: &s.received}); err == nil {
-		if err = l.publish(s, r.URL.Query().Has("record")); err != nil {
+		if err = l.publish(s); err != nil {
 			s.session.Discard()
 		}
 	}
@@ -106,9 +119,9 @@ func (l *Live) takeFeed(w http.ResponseWriter, r *http.Request) {
 	// Otherwise net/http holds a refusal back until more of the body has come.
 	w.Header().Set("Connection", "close")
 	_, name, err := signaling.Target(r)
-	s := &source{Source: protocol.Source{Name: name, Kind: protocol.KindFeed, Private: private(r)}}
+	s := &source{Source: protocol.Source{Name: name, Kind: protocol.KindFeed}, request: Request{Audience: requestOf(r).Audience}}
 	if err == nil {
-		err = l.publish(s, false)
+		err = l.publish(s)
 	}
 	if err == nil {
 		err = fill(w, r, s)

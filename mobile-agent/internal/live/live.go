@@ -8,7 +8,6 @@ package live
 
 import (
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"slices"
 	"sync"
@@ -22,6 +21,7 @@ import (
 	"github.com/fieldcast/fieldcast/internal/wakeup"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/record"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/throttle"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/uplink"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -47,6 +47,8 @@ type Config struct {
 	Account budget.Account
 	// Links returns those that admit to a name.
 	Links func(protocol.Name) []protocol.Digest
+	// State remembers what people have decided about each name.
+	State *state.State
 	Shelf *record.Shelf
 	Log   *slog.Logger
 }
@@ -61,6 +63,10 @@ type Live struct {
 	workers sync.WaitGroup
 	changed wakeup.Call
 	rulings *rulings.Book
+
+	// naming is held from a decision about a name until that has taken effect. It is taken before mu,
+	// which is never held while the state is written.
+	naming sync.Mutex
 
 	mu        sync.Mutex
 	sources   map[protocol.Name]*source
@@ -77,8 +83,9 @@ type Live struct {
 // between agent and neighbor.
 type source struct {
 	protocol.Source
-	ctx context.Context
-	end context.CancelCauseFunc
+	request Request
+	ctx     context.Context
+	end     context.CancelCauseFunc
 	// protected is when its opening is over, and warnings are those about its encoder
 	// so far. Live.mu guards them.
 	protected time.Time
@@ -203,44 +210,3 @@ func (l *Live) SetNeighbors(neighbors []protocol.Neighbor) {
 
 // Obey takes home's rulings, so that a neighbor that is barred is sent nothing more.
 func (l *Live) Obey(m *protocol.Rulings) { l.update(func() { l.rulings.Take(m.Rulings) }) }
-
-// publish adds s, whose publisher must then call withdraw. It takes the name from
-// an earlier publisher, which may well have crashed without a word.
-func (l *Live) publish(s *source, recorded bool) error {
-	if err := l.config.Shelf.Ready(); err != nil && recorded {
-		return protocol.Errorf(protocol.CodeUnsupported, "%v", err)
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	earlier := l.sources[s.Name]
-	switch {
-	case l.ctx.Err() != nil:
-		return context.Cause(l.ctx)
-	case earlier != nil:
-		earlier.end(protocol.Errorf(protocol.CodeReplaced, "another publisher has taken the name %s: give each a name of its own", s.Name))
-	case len(l.sources) == protocol.MaxSources:
-		return protocol.Errorf(protocol.CodeBusy, "a site has at most %d streams and feeds: end one first", protocol.MaxSources)
-	}
-	if s.ID = protocol.SourceID(rand.Text()[:10]); s.Kind == protocol.KindFeed {
-		s.log = feed.NewLog(s.ID)
-	}
-	if s.ctx, s.end = context.WithCancelCause(l.ctx); len(l.neighbors) > 0 {
-		s.protected = time.Now().Add(opening)
-	}
-	l.sources[s.Name] = s
-	l.workers.Add(1)
-	l.record(s, recorded)
-	l.changed.Wake()
-	l.config.Log.Info("live", "name", s.Name, "kind", s.Kind)
-	return nil
-}
-
-func (l *Live) withdraw(s *source, cause error) {
-	defer l.workers.Done()
-	l.update(func() {
-		if s.end(cause); l.sources[s.Name] == s {
-			delete(l.sources, s.Name)
-		}
-	})
-	l.config.Log.Info("no longer live", "name", s.Name, "cause", context.Cause(s.ctx))
-}

@@ -3,22 +3,36 @@ package live
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// Record starts or stops the recording of a stream.
+// Record starts or stops the recording of a stream. The choice holds for the name, through
+// reconnections and restarts, until a person chooses anew.
 func (l *Live) Record(name protocol.Name, on bool) error {
 	if err := l.config.Shelf.Ready(); err != nil {
 		return err
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s := l.sources[name]
+	l.naming.Lock()
+	defer l.naming.Unlock()
+	s := l.source(name)
 	if s == nil || s.stream == nil {
 		return fmt.Errorf("no stream is live as %s", name)
 	}
-	l.record(s, on)
+	_, err := l.config.State.ChangeLiveName(name, func(n *state.LiveName) error {
+		n.Switch, n.Overruled = &on, &s.request.Record
+		n.Switched = time.Now().UnixMilli()
+		if s.request.fromSettings {
+			n.Overruled = nil
+		}
+		return nil
+	})
+	l.update(func() { l.record(s, on) })
+	if err != nil {
+		return fmt.Errorf("the switch holds only until the stream reconnects, because it cannot be stored: %w", err)
+	}
 	return nil
 }
 
@@ -28,7 +42,7 @@ func (l *Live) record(s *source, on bool) {
 		s.recording()
 		s.recording = nil
 	}
-	if !on || s.recording != nil {
+	if !on || s.recording != nil || s.ctx.Err() != nil {
 		return
 	}
 	ctx, stop := context.WithCancel(s.ctx)

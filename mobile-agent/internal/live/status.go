@@ -45,6 +45,9 @@ func (l *Live) Status() []Status {
 	list := make([]Status, 0, len(l.sources))
 	for _, s := range l.sources {
 		status := Status{Name: s.Name, Kind: s.Kind, Private: s.Private, Recording: s.recording != nil, Nearby: s.nearby, Warnings: append([]string{}, s.warnings...)}
+		if warning := l.audienceWarning(s); warning != "" {
+			status.Warnings = append(status.Warnings, warning)
+		}
 		if s.unwritten != nil && status.Recording {
 			status.Warnings = append(status.Warnings, "it is not being recorded: "+s.unwritten.Error())
 		}

@@ -29,18 +29,22 @@ type follower struct {
 	before []byte
 	// begun says that a file has been looked for. torn says that the first line that is read has lost its beginning.
 	begun, torn bool
+	// private is how the file ended when its feed became public. Nothing up to there is passed on.
+	private []byte
+	// placed says that the open file has been searched for that.
+	placed bool
 	// last is the latest byte that was passed on.
 	last byte
 }
 
-func follow(ctx context.Context, name string, fault func(error)) *follower {
-	return &follower{ctx: ctx, name: name, fault: fault, last: '\n'}
+func follow(ctx context.Context, name string, private []byte, fault func(error)) *follower {
+	return &follower{ctx: ctx, name: name, private: private, fault: fault, last: '\n'}
 }
 
 func (f *follower) close() {
 	if f.file != nil {
 		_ = f.file.Close()
-		f.file = nil
+		f.file, f.placed = nil, false
 	}
 }
 
@@ -71,6 +75,9 @@ func (f *follower) read(p []byte) int {
 		return 0
 	}
 	f.begun = true
+	if !f.placed && !f.skipPrivate() {
+		return 0
+	}
 	still := make([]byte, len(f.before))
 	n, _ := f.file.ReadAt(still, f.offset-int64(len(still))) // What cannot be read is taken for gone.
 	if !bytes.Equal(still[:n], f.before) {
@@ -89,6 +96,27 @@ func (f *follower) read(p []byte) int {
 		return copy(p, rest)
 	}
 	return n
+}
+
+// skipPrivate moves past the private lines of a file that has just been opened. It reports false
+// if the file is empty, and so may yet be filled with them.
+func (f *follower) skipPrivate() bool {
+	if len(f.private) == 0 {
+		return true
+	}
+	if info, err := f.file.Stat(); err != nil || info.Size() == 0 {
+		f.close()
+		return false
+	}
+	end := endOf(f.private, f.file, max(f.offset-int64(len(f.private)), 0))
+	if end == 0 && f.offset == 0 {
+		f.private = nil // The private lines have been rotated away.
+	} else if end > f.offset {
+		f.offset, f.before = end, bytes.Clone(f.private)
+		f.torn = !bytes.HasSuffix(f.private, []byte("\n"))
+	}
+	f.placed = true
+	return true
 }
 
 // startOver ends the line that the old content has left open, if any.

@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/internal/tomlfile"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -23,6 +25,10 @@ const FileName = "settings.toml"
 type Settings struct {
 	Streams map[protocol.Name]Stream `toml:"streams"`
 	Feeds   map[protocol.Name]Feed   `toml:"feeds"`
+	// loaded tells settings that name nothing from settings that were not read.
+	loaded bool
+	// saved is when the file was last written.
+	saved time.Time
 }
 
 // Stream has the flags of `live`.
@@ -32,7 +38,7 @@ type Stream struct {
 	Copy    *bool  `toml:"copy"`
 	Loop    bool   `toml:"loop"`
 	Record  bool   `toml:"record"`
-	Private bool   `toml:"private"`
+	Private *bool  `toml:"private"`
 }
 
 // rate is no number to the decoder, which would take one without a unit.
@@ -41,17 +47,43 @@ type rate struct{ cli.Rate }
 // Feed follows a file.
 type Feed struct {
 	File    string `toml:"file"`
-	Private bool   `toml:"private"`
+	Private *bool  `toml:"private"`
+}
+
+// requests returns what the settings ask for under each name.
+func (s Settings) requests() map[protocol.Name]live.Request {
+	requests := map[protocol.Name]live.Request{}
+	for name, stream := range s.Streams {
+		requests[name] = live.Request{Audience: audience(stream.Private), Record: stream.Record}
+	}
+	for name, feed := range s.Feeds {
+		requests[name] = live.Request{Audience: audience(feed.Private)}
+	}
+	return requests
+}
+
+func audience(private *bool) live.Audience {
+	switch {
+	case private == nil:
+		return live.Unstated
+	case *private:
+		return live.Private
+	}
+	return live.Public
 }
 
 // Load reads the settings in a state directory. Without the file they are empty.
 func Load(dir string) (s Settings, err error) {
+	s.loaded = true
 	name := filepath.Join(dir, FileName)
 	text, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	} else if err != nil {
 		return s, err
+	}
+	if info, err := os.Stat(name); err == nil {
+		s.saved = info.ModTime()
 	}
 	_, err = tomlfile.Decode(name, text, &s, "input, bitrate, copy, loop, record and private under [streams.NAME], nor file and private under [feeds.NAME]",
 		`write it like input = "rtsp://192.168.1.20/main" or record = true, and a path with backslashes in 'single quotes'`)

@@ -32,14 +32,33 @@ type Station struct {
 
 // Run returns when ctx has ended, and all that it has started.
 func (s *Station) Run(ctx context.Context) {
+	if !s.loaded {
+		return
+	}
+	requests := s.requests()
+	s.declare(ctx, requests)
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	for name, stream := range s.Streams {
-		workers.Go(func() { s.keep(ctx, name, func() error { return s.stream(ctx, name, stream) }) })
+		workers.Go(func() { s.keep(ctx, name, func() error { return s.stream(ctx, name, stream, requests[name]) }) })
 	}
 	for name, feed := range s.Feeds {
-		workers.Go(func() { s.keep(ctx, name, func() error { return s.feed(ctx, name, feed) }) })
+		workers.Go(func() { s.keep(ctx, name, func() error { return s.feed(ctx, name, feed, requests[name]) }) })
 	}
+}
+
+// declare returns once the state has the settings, or ctx has ended.
+func (s *Station) declare(ctx context.Context, requests map[protocol.Name]live.Request) {
+	trying, done := context.WithCancel(ctx)
+	defer done()
+	backoff.Forever(trying, rand.Reader, func() bool {
+		err := s.Live.Declare(requests, s.saved)
+		s.fault(FileName, err)
+		if err == nil {
+			done()
+		}
+		return false
+	})
 }
 
 // keep leaves a name to somebody who has taken it, for as long as they use it.
@@ -76,22 +95,26 @@ func (s *Station) Faults() []string {
 	return slices.Sorted(maps.Values(s.faults))
 }
 
-func (s *Station) stream(ctx context.Context, name protocol.Name, c Stream) error {
+func (s *Station) stream(ctx context.Context, name protocol.Name, c Stream, request live.Request) error {
 	plan, err := source.Prepare(ctx, source.Settings{Input: c.Input, Bitrate: int64(c.Bitrate.Rate), Loop: c.Loop, Copy: c.Copy}, s.Log.With("name", name))
 	if err != nil {
 		return err
 	}
 	s.fault(name, nil)
-	return s.Live.Publish(ctx, protocol.Source{Name: name, Kind: protocol.KindStream, Tracks: plan.Tracks, Private: c.Private}, c.Record,
+	return s.Live.Publish(ctx, protocol.Source{Name: name, Kind: protocol.KindStream, Tracks: plan.Tracks}, request,
 		func(ctx context.Context, own live.Own) error {
 			return plan.Run(ctx, source.Sink{Stream: own.Stream, Received: own.Received, Wanted: own.Wanted, Patience: reconsiderAfter,
 				Fault: func(err error) { s.fault(name, err) }})
 		})
 }
 
-func (s *Station) feed(ctx context.Context, name protocol.Name, c Feed) error {
-	return s.Live.Publish(ctx, protocol.Source{Name: name, Kind: protocol.KindFeed, Private: c.Private}, false, func(ctx context.Context, own live.Own) error {
-		lines := follow(ctx, c.File, func(err error) {
+func (s *Station) feed(ctx context.Context, name protocol.Name, c Feed, request live.Request) error {
+	return s.Live.Publish(ctx, protocol.Source{Name: name, Kind: protocol.KindFeed}, request, func(ctx context.Context, own live.Own) error {
+		private, err := privateTail(own.State, name, c.File, own.Private)
+		if err != nil {
+			return err
+		}
+		lines := follow(ctx, c.File, private, func(err error) {
 			if s.fault(name, err) && err != nil {
 				s.Log.Warn("the feed waits for its file", "name", name, "cause", err)
 			}

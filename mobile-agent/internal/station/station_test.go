@@ -28,7 +28,7 @@ func TestAFileIsFollowedThroughRotation(t *testing.T) {
 		add(name, strings.Repeat("x", 2*lastBytes)+"\nlast\n")
 		ctx, stop := context.WithCancel(t.Context())
 		var faults int
-		f, read := follow(ctx, name, func(err error) { faults += map[bool]int{true: 1}[err != nil] }), make(chan []byte)
+		f, read := follow(ctx, name, nil, func(err error) { faults += map[bool]int{true: 1}[err != nil] }), make(chan []byte)
 		defer f.close()
 		go func() { text, _ := io.ReadAll(f); read <- text }()
 		for _, step := range []func() error{

@@ -49,6 +49,8 @@ type Status struct {
 	Governor string        `json:"governor"`
 	Live     []live.Status `json:"live"`
 	Skipped  []Skipped     `json:"skipped"`
+	// PrivateNames are those under which a stream or a feed is private unless a person says otherwise.
+	PrivateNames []protocol.Name `json:"private_names"`
 	// Faults are those of the streams and feeds in the settings.
 	Faults   []string `json:"faults"`
 	Pictures Pictures `json:"pictures"`
@@ -102,6 +104,9 @@ func Stored(m member.Member, st *state.State, ledger *budget.Ledger) (s Status, 
 	s = Status{Site: m.Grant.Site(), URL: m.SiteURL, HomeURL: m.HomeURL, Live: []live.Status{}, Skipped: []Skipped{}, Faults: []string{},
 		Queue: []Queued{}, Budget: newBudget(ledger.Standing())}
 	if s.Folder, err = st.Folder(); err != nil {
+		return s, err
+	}
+	if err := s.loadLive(st); err != nil {
 		return s, err
 	}
 	held, err := st.FirstHeld()

@@ -30,7 +30,7 @@ import { size } from "./words.js";
  * @property {{located: string[]}} [pictures]
  * @property {string} [governor]
  * @property {{limit: number, active: number, ceiling?: number, reason?: string}} connections
- * @property {{name: string, kind: string, viewers: number, lan_viewers?: number, recording: boolean, neighbor?: string, warnings?: string[]}[] | null} [live]
+ * @property {{name: string, kind: string, viewers: number, lan_viewers?: number, recording: boolean, private?: boolean, neighbor?: string, warnings?: string[]}[] | null} [live]
  * @property {{path: string, cause: string}[] | null} [skipped]
  */
 
@@ -62,11 +62,13 @@ function show(status) {
   showQueue(status);
   setText("reason", [status.governor, connections.active && connections.reason].filter(Boolean).join("; "));
 
-  setRows("live", status.live, (row, { name, kind, neighbor, viewers, lan_viewers: nearby = 0, recording }) => {
-    const link = row.insertCell().appendChild(document.createElement("a"));
+  setRows("live", status.live, (row, { name, kind, neighbor, viewers, lan_viewers: nearby = 0, recording, private: isPrivate }) => {
+    const nameCell = row.insertCell();
+    const link = nameCell.appendChild(document.createElement("a"));
     link.textContent = name;
     link.target = "_blank";
-    if (watchURL(name)) link.href = watchURL(name) + (kind === "feed" ? "#feed" : "");
+    if (isPrivate) nameCell.append(" (private)");
+    else if (watchURL(name)) link.href = watchURL(name) + (kind === "feed" ? "#feed" : "");
     row.insertCell().textContent = neighbor || "no neighbor yet";
     Object.assign(row.insertCell(), { className: "number", textContent: viewers + nearby });
     const cell = Object.assign(row.insertCell(), { className: "number", textContent: kind === "feed" ? "a feed" : "" });

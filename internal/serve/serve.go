@@ -43,6 +43,11 @@ func ListenError(err error, address, flag string) error {
 	return fmt.Errorf("cannot listen on %s (%w): free that address, or choose another with %s", address, err, flag)
 }
 
+// connContexter is a handler that keeps something for each connection, in the context of its requests.
+type connContexter interface {
+	ConnContext(context.Context, net.Conn) context.Context
+}
+
 // HTTP serves handler until ctx ends, which also ends every request's context. It
 // returns once all handlers have, hijacked ones included.
 func HTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
@@ -68,6 +73,9 @@ func HTTP(ctx context.Context, listener net.Listener, handler http.Handler, log 
 		MaxHeaderBytes:    32 << 10,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}
+	if h, ok := handler.(connContexter); ok {
+		server.ConnContext = h.ConnContext
 	}
 	var stopping sync.WaitGroup
 	stopping.Go(func() {

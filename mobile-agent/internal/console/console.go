@@ -28,9 +28,9 @@ const (
 // Console serves one host.
 type Console struct {
 	Host *host.Host
-	// Token admits requests from other computers, and the agent's own commands.
+	// Token admits requests from other computers and other accounts, and the agent's own commands.
 	Token string
-	// Strict asks for the token on this computer too.
+	// Strict asks the owner for the token too.
 	Strict bool
 	// Attach serves AttachRoute.
 	Attach http.Handler
@@ -41,30 +41,31 @@ func (c Console) Handler() http.Handler {
 	router := chi.NewRouter()
 	router.Use(middleware.GetHead)
 	// The page holds nothing, and is opened before it can show the token.
-	page := router.With(admit(func(r *http.Request) bool { return c.hasToken(r) || ownName(r.Host) }))
+	page := router.With(c.admit(underOwnName))
 	page.Get("/", func(w http.ResponseWriter, _ *http.Request) { pages.Console(w) })
 	page.Handle("/_/assets/*", pages.Assets())
+	router.Get(ProofRoute, c.prove)
 	// This one names a folder to publish, and so could read any of its user's files.
-	router.With(admit(c.hasToken)).Handle(AttachRoute, c.Attach)
-	guard := admit(func(r *http.Request) bool { return c.hasToken(r) || !c.Strict && local(r) })
+	router.With(c.admit(nobody)).Handle(AttachRoute, c.Attach)
+	guard := c.admit(c.owner)
 	api := router.With(guard)
 	api.Get(StatusRoute, c.status)
 	api.Get("/api/qr", c.qr)
 	api.Post(ShareRoute, action(c.Host.Share))
-	router.With(admit(c.hasToken)).Post(RemoveRoute, action(c.Host.Remove))
+	router.With(c.admit(nobody)).Post(RemoveRoute, action(c.Host.Remove))
 	api.Post("/api/record", action(c.record))
 	api.Post("/api/pause", onFolder(c, pause))
 	api.Post("/api/urgent", onFolder(c, hurry))
 	api.Post("/api/confirm-deletions", onFolder(c, confirm))
 	api.Put(filesRoute+"*", c.addFile)
 	c.Host.Link.Live.Routes(router, guard)
-	return router
+	return newAccountChecker(c, router)
 }
 
 // URL is where a browser opens the console on a listener.
 func (c Console) URL(bound net.Addr) string {
 	address := serve.URLs("", "http", bound)[0] + "/"
-	if loopback(bound.String()) && !c.Strict {
+	if !c.Strict && knowsItsOwner(bound) {
 		return address
 	}
 	return address + "#token=" + c.Token

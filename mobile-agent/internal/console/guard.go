@@ -2,6 +2,7 @@ package console
 
 import (
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -9,32 +10,65 @@ import (
 	"strings"
 )
 
-func admit(allowed func(*http.Request) bool) func(http.Handler) http.Handler {
+var (
+	errNoToken     = errors.New("this request lacks the agent's token")
+	errForeignName = errors.New("this request calls the agent by a name that is not this computer's")
+	errRelayed     = errors.New("this request comes from another web page, or through a proxy")
+)
+
+// admit lets in the requests that have the token, and those in which check finds no fault.
+func (c Console) admit(check func(*http.Request) error) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if allowed(r) {
-				next.ServeHTTP(w, r)
-				return
+			if !c.hasToken(r) {
+				if cause := check(r); cause != nil {
+					refuse(w, cause)
+					return
+				}
 			}
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			w.Header().Set("Connection", "close") // A feed's body never ends.
-			http.Error(w, "this needs the agent's token as a bearer token: it is in the file named token in the state directory", http.StatusUnauthorized)
+			next.ServeHTTP(w, r)
 		})
 	}
+}
+
+func refuse(w http.ResponseWriter, cause error) {
+	const remedy = "the token is in the file named token in the agent's state directory: " +
+		"send it as a bearer token, or add #token=TOKEN to the console's address"
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	w.Header().Set("Connection", "close") // A feed's body never ends.
+	http.Error(w, cause.Error()+"; "+remedy, http.StatusUnauthorized)
 }
 
 func (c Console) hasToken(r *http.Request) bool {
 	return subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+c.Token)) == 1
 }
 
-// local reports whether a request comes from this computer, and not from a web
-// page that a browser here has open: neither across origins nor through a name
-// that was pointed at loopback. A proxy here brings requests from elsewhere.
-func local(r *http.Request) bool {
-	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
+// nobody makes no exception from the token.
+func nobody(*http.Request) error { return errNoToken }
+
+// underOwnName excepts whoever calls this computer by one of its own names.
+func underOwnName(r *http.Request) error {
+	if !ownName(r.Host) {
+		return errForeignName
+	}
+	return nil
+}
+
+// owner excepts the owner's programs on this computer, but no web page that the owner's
+// browser has open: neither across origins nor through a name that was pointed at
+// loopback. A proxy here brings requests from elsewhere.
+func (c Console) owner(r *http.Request) error {
+	origin := r.Header.Get("Origin")
+	site := r.Header.Get("Sec-Fetch-Site")
+	crossOrigin := origin != "" && origin != "http://"+r.Host || site != "" && site != "same-origin" && site != "none"
 	proxied := r.Header.Get("X-Forwarded-For") != "" || r.Header.Get("Forwarded") != ""
-	return loopback(r.RemoteAddr) && !proxied && fixedName(r.Host) && (origin == "" || origin == "http://"+r.Host) &&
-		(site == "" || site == "same-origin" || site == "none")
+	switch {
+	case c.Strict || !fixedName(r.Host):
+		return errNoToken
+	case crossOrigin || proxied:
+		return errRelayed
+	}
+	return fromOwner(r)
 }
 
 // fixedName reports whether a Host is one that no stranger's DNS can point here.
@@ -49,9 +83,4 @@ func ownName(host string) bool {
 	own, _ := os.Hostname() // Without one, only fixed names are its own.
 	name := strings.TrimSuffix((&url.URL{Host: host}).Hostname(), ".local")
 	return fixedName(host) || name != "" && strings.EqualFold(name, strings.TrimSuffix(own, ".local"))
-}
-
-func loopback(address string) bool {
-	parsed, err := netip.ParseAddrPort(address)
-	return err == nil && parsed.Addr().IsLoopback()
 }

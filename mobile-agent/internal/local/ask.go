@@ -16,9 +16,6 @@ import (
 
 func (a Agent) header() http.Header { return http.Header{"Authorization": {"Bearer " + a.Token}} }
 
-// direct ignores any proxy that the environment names.
-var direct = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-
 // Status asks the agent.
 func (a Agent) Status(ctx context.Context) (s status.Status, err error) {
 	err = a.ask(ctx, http.MethodGet, console.StatusRoute, nil, &s)
@@ -49,7 +46,10 @@ func (a Agent) ask(ctx context.Context, method, route string, question, answer a
 		return err
 	}
 	request.Header = a.header()
-	response, err := direct.Do(request)
+	response, err := a.client().Do(request)
+	if errors.Is(err, errStranger) {
+		return fmt.Errorf("at %s, %w: stop it, and start the agent again", a.URL, errStranger)
+	}
 	if err != nil {
 		return fmt.Errorf("%w at %s", ErrNoAgent, a.URL)
 	}

@@ -66,7 +66,7 @@ func (e *ending) err() error {
 func (a Agent) Attach(ctx context.Context, request Request, log io.Writer, ready func(Addresses)) error {
 	dialing, release := context.WithTimeout(ctx, patience)
 	defer release()
-	socket, _, err := websocket.Dial(dialing, a.URL+console.AttachRoute, &websocket.DialOptions{HTTPClient: direct, HTTPHeader: a.header()})
+	socket, _, err := websocket.Dial(dialing, a.URL+console.AttachRoute, &websocket.DialOptions{HTTPClient: a.client(), HTTPHeader: a.header()})
 	if err != nil {
 		return ErrNoAgent
 	}

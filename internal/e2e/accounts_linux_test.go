@@ -1,0 +1,131 @@
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/fieldcast/fieldcast/internal/rig"
+)
+
+// otherUID is an account that owns nothing here.
+const otherUID = 54321
+
+// curlAs runs curl under a user ID, and returns the body of the answer, followed by its status.
+func curlAs(t *testing.T, uid uint32, args ...string) string {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		t.Skip("only root can run a program as another account")
+	}
+	options := []string{"--disable", "--silent", "--noproxy", "*", "--max-time", "60", "--write-out", "%{http_code}"}
+	curl := exec.CommandContext(t.Context(), rig.Need(t, "curl"), append(options, args...)...)
+	curl.Dir = "/"
+	curl.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uid, Gid: uid}}
+	out, err := curl.Output()
+	if err != nil {
+		t.Fatalf("curl %s: %v", args, err)
+	}
+	return string(out)
+}
+
+func consoleToken(f *field) string {
+	return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(f.agent.State, "token")))))
+}
+
+func TestAnotherAccountNeedsTheToken(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	publisher := f.agent.Publish(f.folder)
+	for _, route := range []string{"PUT /api/files/x", "GET /api/status", "GET /api/qr", "POST /api/share", "POST /api/record", "POST /api/pause",
+		"POST /api/urgent", "POST /api/confirm-deletions", "POST /whip/gate", "DELETE /whip/gate/x", "POST /feed/gps"} {
+		method, path, _ := strings.Cut(route, " ")
+		answer := curlAs(t, otherUID, "-X", method, "-d", "{}", publisher.URL+path)
+		if !strings.HasSuffix(answer, "401") || !strings.Contains(answer, "another account") || !strings.Contains(answer, "#token=") {
+			t.Errorf("%s answers another account: %.200s", route, answer)
+		}
+	}
+	expectTree(t, f.folder, tree{})
+
+	curlAs(t, otherUID, "-XPUT", "-dx", "--oauth2-bearer", consoleToken(f), publisher.URL+"/api/files/invited")
+	curlAs(t, 0, "-XPUT", "-dx", publisher.URL+"/api/files/own")
+	expectTree(t, f.folder, tree{"invited": []byte("x"), "own": []byte("x")})
+	if !strings.Contains(publisher.Stdout(), "Console  "+publisher.URL+"/\n") {
+		t.Errorf("the owner needs no token, yet publish printed %s", publisher.Stdout())
+	}
+}
+
+func TestAnAgentThatRunsAsTheSystemAdmitsWhoeverJoined(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	status := f.agent.Publish(f.folder).URL + "/api/status"
+	if answer := curlAs(t, otherUID, status); !strings.HasSuffix(answer, "401") {
+		t.Errorf("a stranger gets %.200s", answer)
+	}
+	if err := os.Chown(filepath.Join(f.agent.State, "FORMAT"), otherUID, otherUID); err != nil {
+		t.Fatal(err)
+	}
+	if answer := curlAs(t, otherUID, status); !strings.HasSuffix(answer, "200") {
+		t.Errorf("the owner of the state gets %.200s", answer)
+	}
+}
+
+func TestRequireTokenAsksTheOwnerToo(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	publisher := f.agent.Publish(f.folder, "--require-token")
+	if r := rig.Get(publisher.URL + "/api/status"); r.Status != http.StatusUnauthorized {
+		t.Errorf("without the token: %d", r.Status)
+	}
+	rig.Eventually(t, "publish prints the token", func() bool { return strings.Contains(publisher.Stdout(), "/#token="+consoleToken(f)) })
+	if !f.agent.Status().Running {
+		t.Error("status does not reach the agent")
+	}
+}
+
+func TestCommandsSendTheTokenOnlyToTheAgent(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	publisher := f.agent.Publish(f.folder)
+	// What has the recorded port even passes each request on to the real agent.
+	relay := httputil.NewSingleHostReverseProxy(must(url.Parse(publisher.URL)))
+	var leaked atomic.Bool
+	squatter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(fmt.Sprint(r.URL, r.Header), consoleToken(f)) {
+			leaked.Store(true)
+		}
+		relay.ServeHTTP(w, r)
+	}))
+	defer squatter.Close()
+	writeTree(t, f.agent.State, tree{"address": []byte(squatter.URL)})
+	expectOutput(t, f.agent.Run("status"), 1, "another program")
+	if leaked.Load() {
+		t.Error("the token went to another program")
+	}
+}
+
+func TestOtherAccountsCanReadNothingInTheStateDirectory(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	// A directory that its user has made is usually open to all.
+	if err := os.Chmod(f.agent.State, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	f.seed(tree{".fieldcast.toml": []byte("pictures = 'private'"), "well.jpg": fromAPhone("well")})
+	f.agent.Run("share", "well.jpg").OK(t)
+	f.agent.Publish(f.folder)
+	for _, entry := range must(os.ReadDir(f.agent.State)) {
+		if info, err := entry.Info(); err == nil && info.Mode()&fs.ModePerm&0o077 != 0 {
+			t.Errorf("%s has the mode %s", entry.Name(), info.Mode())
+		}
+	}
+}

@@ -1,0 +1,7 @@
+//go:build !linux && !darwin && !windows
+
+package account
+
+import "errors"
+
+func socketOwner(ends) (ID, error) { return "", errors.ErrUnsupported }

@@ -31,6 +31,11 @@ func (p parts) figures(storage disk.FS, dir string) metrics.Source {
 		report("requests_total", "Requests for public files and listings.", p.sites.Requests(), nil)
 		report("received_bytes_total", "Content stored from agents, uncompressed.", p.Ingest.Received(), nil)
 		report("refusals_total", "Peers and clients that were turned away.", p.Limits.Refusals(), nil)
+		scrubbed := p.scrubber.Figures()
+		report("scrubbed_bytes_total", "Content that the background scrub has read.", scrubbed.Bytes, nil)
+		report("scrub_finished_timestamp_seconds", "When the scrub last got through all content, or 0.", scrubbed.Finished, nil)
+		report("damaged_pieces_total", "Pieces that were found damaged, and asked for again.", scrubbed.Damaged, nil)
+		report("unreadable_pieces_total", "Times that a piece could not be read, and was kept since the fault may lie elsewhere.", scrubbed.Unreadable, nil)
 		free, err := storage.Free(dir)
 		report("disk_free_bytes", "Room on the disk of --data.", free, nil)
 		return err

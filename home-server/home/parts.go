@@ -13,6 +13,7 @@ import (
 	"github.com/fieldcast/fieldcast/home-server/internal/ingest"
 	"github.com/fieldcast/fieldcast/home-server/internal/mesh"
 	"github.com/fieldcast/fieldcast/home-server/internal/peers"
+	"github.com/fieldcast/fieldcast/home-server/internal/scrub"
 	"github.com/fieldcast/fieldcast/home-server/internal/site"
 	"github.com/fieldcast/fieldcast/home-server/internal/space"
 	"github.com/fieldcast/fieldcast/internal/channel"
@@ -23,14 +24,17 @@ import (
 // parts are those of a running server.
 type parts struct {
 	*peers.Gate
-	sites   *site.Server
-	garbage collector.Collector
+	sites    *site.Server
+	garbage  collector.Collector
+	scrubber *scrub.Scrubber
 }
 
 func assemble(config Config, s stores, limits *clients.Limits, addresses site.Addresses, peerURLs []string, nodeURL string) (p parts, err error) {
 	cat, log := s.catalog, config.Log
 	dialer := channel.Dialer{Network: config.Network, Random: config.Random, Identity: cat.Identity}
 	p.garbage = collector.Collector{Catalog: cat, Blobs: s.blobs, Dir: config.Data, Keep: config.Keep, Log: log}
+	p.scrubber = scrub.New(scrub.Config{Catalog: cat, Blobs: s.blobs, Remote: s.database != nil, Log: log})
+	s.blobs.Watch(p.scrubber.Suspect)
 	p.Gate = &peers.Gate{Catalog: cat, Directory: directory.New(log), Archive: &archive.Archive{Catalog: cat, Blobs: s.blobs, Limits: limits},
 		Ingest: ingest.New(cat, s.blobs, space.New(p.garbage), ingest.Ceilings{PerAgent: config.MaxAgentConnections, Overall: config.MaxConnections}, limits, log),
 		Limits: limits, Addresses: addresses, Random: config.Random, Log: log}
@@ -67,7 +71,7 @@ func (p parts) start(ctx context.Context, group *errgroup.Group) {
 		case <-ctx.Done():
 		}
 	}
-	for _, work := range []func(context.Context){p.doChores, p.garbage.Run, p.Mesh.Run} {
+	for _, work := range []func(context.Context){p.doChores, p.garbage.Run, p.scrubber.Run, p.Mesh.Run} {
 		group.Go(func() error { work(ctx); return nil })
 	}
 }

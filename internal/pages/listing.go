@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"html/template"
 	"net/url"
 	"path"
@@ -38,6 +39,9 @@ type Folder struct {
 	Readme Readme
 	// Freshness is "current", "unconfirmed" or "stale".
 	Freshness string
+	// Pending says that some file in the folder or below it lacks its latest version, on whichever page.
+	Pending bool
+	Budget  Budget
 	Publisher
 }
 
@@ -72,15 +76,22 @@ type Item struct {
 	Name string
 	Dir  bool
 	Size int64
-	// Modified and Digest are zero for folders, and for files that have yet to arrive.
+	// Modified is zero for folders, and for files that have yet to arrive.
 	Modified time.Time
-	Digest   protocol.Digest
-	// State is "stale" while a newer version is on its way, "arriving" while
+	// Digest is that of the bytes that readers get. Where that is not known it is zero, and Tag stands for the version.
+	Digest, Tag protocol.Digest
+	// State is "stale" while the publisher has a newer version, "arriving" while
 	// there is no copy at all, and otherwise empty. Home has Arrived of that version's Coming bytes.
 	State           string
 	Arrived, Coming int64
 	// OnDemand says that it is sent only when a reader asks.
 	OnDemand bool
+	// Outdated says that it is stale, although no newer version is on its way yet.
+	Outdated bool
+	// HeldBack says that the publisher's data budget keeps its latest version from coming.
+	HeldBack bool
+	// Withheld says that readers cannot have it, since its position cannot be taken out.
+	Withheld bool
 	// Picture says that it belongs in the gallery.
 	Picture bool
 }
@@ -93,12 +104,18 @@ type Live struct {
 }
 
 var listingPage = newPage("listing.html", basePolicy+ownScripts, template.FuncMap{
-	"heading": Folder.heading, "ancestors": Folder.ancestors, "news": Folder.news, "rows": Folder.rows, "gallery": Folder.gallery,
-	"link": Item.link, "delay": Item.delay, "ago": ago, "original": preview.Original,
+	"heading": Folder.heading, "ancestors": Folder.ancestors, "badge": Folder.badge, "news": Folder.news, "rows": Folder.rows, "gallery": Folder.gallery,
+	"link": Item.link, "delay": Item.delay, "version": Item.version, "ago": ago, "original": preview.Original,
 	"size": size,
 })
 
 func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
+
+// version tells the versions of a file apart.
+func (i Item) version() protocol.Digest { return cmp.Or(i.Digest, i.Tag) }
+
+// Size returns the length of the document, uncompressed.
+func (d *Document) Size() int { return len(d.body) }
 
 // began words the time in a recording's name.
 func (i Item) began() string {
@@ -136,48 +153,6 @@ func fitting(items []Item, room int) int {
 		}
 	}
 	return len(items)
-}
-
-// news says what is about to change.
-func (f Folder) news() string {
-	var sum Item
-	var pushed, onDemand int
-	for _, item := range f.Items {
-		if item.OnDemand && item.State != "" && item.Arrived == 0 {
-			onDemand++
-		} else if item.State != "" {
-			pushed, sum.State, sum.Arrived, sum.Coming = pushed+1, item.State, sum.Arrived+item.Arrived, sum.Coming+item.Coming
-		}
-	}
-	switch {
-	case !f.Online && len(f.Items) > 0:
-		return "The publisher is out of reach. These are the latest copies that arrived."
-	case !f.Online:
-	case pushed == 1 && sum.State == "stale":
-		return "A newer version is on its way, " + sum.percent() + "."
-	case pushed == 1:
-		return "A new file is on its way, " + sum.percent() + "."
-	case pushed > 1:
-		return humanize.Comma(int64(pushed)) + " files here are on their way, " + sum.percent() + "."
-	case onDemand > 0:
-		return "Some files are fetched from the publisher when you open them, which may take a while."
-	}
-	return ""
-}
-
-// progress stays below 100 until the whole has been checked.
-func (i Item) progress() int64 { return min(100*i.Arrived/max(i.Coming, 1), 99) }
-
-func (i Item) percent() string { return humanize.Comma(i.progress()) + "%" }
-
-func (i Item) delay() string {
-	how := "on its way"
-	if i.Arrived > 0 {
-		how += ", " + i.percent()
-	} else if i.OnDemand {
-		how = "on request"
-	}
-	return map[string]string{"stale": "newer version " + how, "arriving": how}[i.State]
 }
 
 // rows puts folders first.

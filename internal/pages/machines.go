@@ -7,8 +7,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -23,6 +21,8 @@ func ListingJSON(f Folder) (*Document, error) {
 		Digest   protocol.Digest `json:"sha256,omitzero"`
 		State    string          `json:"state,omitempty"`
 		Percent  int64           `json:"percent,omitzero"`
+		HeldBack bool            `json:"held_back,omitzero"`
+		Withheld bool            `json:"withheld,omitzero"`
 	}
 	listing := struct {
 		Site      protocol.Site `json:"site"`
@@ -30,13 +30,15 @@ func ListingJSON(f Folder) (*Document, error) {
 		Freshness string        `json:"freshness"`
 		Online    bool          `json:"online"`
 		Seen      time.Time     `json:"last_seen,omitzero"`
+		Status    string        `json:"status,omitempty"`
+		Budget    Budget        `json:"budget,omitzero"`
 		Live      []Live        `json:"live"`
 		Entries   []entry       `json:"entries"`
 		Next      string        `json:"next,omitempty"`
-	}{f.Site, f.Path, f.Freshness, f.Online, f.Seen.UTC(), append([]Live{}, f.Live...), []entry{}, ""}
+	}{f.Site, f.Path, f.Freshness, f.Online, f.Seen.UTC(), f.news(), Budget{f.Budget.Requests.UTC(), f.Budget.Changes.UTC()}, append([]Live{}, f.Live...), []entry{}, ""}
 	for _, i := range f.Items {
 		kind := map[bool]string{true: "folder", false: "file"}[i.Dir]
-		listing.Entries = append(listing.Entries, entry{i.Name, i.link(), kind, i.Size, i.Modified.UTC(), i.Digest, i.State, i.progress()})
+		listing.Entries = append(listing.Entries, entry{i.Name, i.link(), kind, i.Size, i.Modified.UTC(), i.Digest, i.State, i.progress(), i.HeldBack, i.Withheld})
 	}
 	if f.Next != "" {
 		listing.Next = "?format=json&after=" + url.QueryEscape(f.Next)
@@ -70,7 +72,11 @@ func Atom(site protocol.Site, root, self string, recent []Item) (*Document, erro
 	for _, i := range recent {
 		// Each version is an entry of its own, since feed readers seldom show one again.
 		address := root + i.link()[len("./"):]
-		feed.Entries = append(feed.Entries, entry{fmt.Sprintf("%s#%.16s", address, i.Digest), i.Name, i.Modified.UTC(), link{"alternate", address}, humanize.Bytes(uint64(i.Size))})
+		summary := size(i.Size)
+		if i.Withheld {
+			summary += ", withheld"
+		}
+		feed.Entries = append(feed.Entries, entry{fmt.Sprintf("%s#%.16s", address, i.version()), i.Name, i.Modified.UTC(), link{"alternate", address}, summary})
 	}
 	if len(recent) > 0 {
 		feed.Updated = feed.Entries[0].Updated

@@ -26,10 +26,16 @@ type Remote interface {
 	Read(piece Name) ([]byte, error)
 }
 
+// mostFetches and mostUnkept bound the pieces in memory, at 4 MiB each.
+const mostFetches, mostUnkept = 8, 8
+
 // cache knows which pieces are on disk, the one used last in front.
 type cache struct {
 	Remote
 	fetching singleflight.Group
+	// fetches and unkept have an element for each piece that is on its way from the
+	// remote, and for each that is being read from memory.
+	fetches, unkept chan struct{}
 
 	mu    sync.Mutex
 	room  int64
@@ -51,7 +57,8 @@ func Cache(storage disk.FS, dir string, remote Remote, size int64) (*Store, erro
 	}
 	s, err := Open(unsynced{storage}, dir)
 	if err == nil {
-		s.cache = &cache{Remote: remote, room: size, held: map[Name]*list.Element{}}
+		s.cache = &cache{Remote: remote, room: size, held: map[Name]*list.Element{},
+			fetches: make(chan struct{}, mostFetches), unkept: make(chan struct{}, mostUnkept)}
 	}
 	return s, err
 }
@@ -76,7 +83,7 @@ func (p *Staged) upload(site protocol.Site) error {
 		return err
 	}
 	defer file.Close()
-	p.Object, err = p.store.cache.Put(Name{site, p.Digest}, file, p.size)
+	p.Object, err = p.store.cache.Put(Name{site, p.Digest}, file, p.sums.size)
 	return err
 }
 
@@ -89,7 +96,7 @@ func (p *Staged) keep(site protocol.Site) (io.ReadSeekCloser, error) {
 		return nil, err
 	}
 	if s.cache.held[piece] == nil {
-		s.cache.held[piece], s.cache.room = s.cache.order.PushFront(cached{piece, p.size}), s.cache.room-p.size
+		s.cache.held[piece], s.cache.room = s.cache.order.PushFront(cached{piece, p.sums.size}), s.cache.room-p.sums.size
 	}
 	file, err := s.fs.Open(s.name(site, p.Digest))
 	for s.cache.room < 0 && s.cache.order.Len() > 1 {
@@ -115,12 +122,19 @@ func (s *Store) drop(piece Name) error {
 	return nil
 }
 
+// dropCopy makes the next read of a piece fetch it again, if this is a cache.
+func (s *Store) dropCopy(piece Name) {
+	if s.cache != nil {
+		_ = s.drop(piece) // A copy that stays behind fails that read too.
+	}
+}
+
 // open fetches what a cache lacks, once for all who ask at the same time.
 func (s *Store) open(piece Name) (io.ReadSeekCloser, error) {
 	name := s.name(piece.Site, piece.Digest)
 	file, err := s.fs.Open(name)
 	if s.cache == nil {
-		return file, err
+		return file, s.openError(piece, err)
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		s.cache.mu.Lock()
@@ -131,19 +145,24 @@ func (s *Store) open(piece Name) (io.ReadSeekCloser, error) {
 		return file, err
 	}
 	fetched, err, _ := s.cache.fetching.Do(name, func() (any, error) { return s.fetch(piece) })
-	if errors.Is(err, ErrDamaged) {
-		return nil, errors.Join(err, fs.ErrNotExist)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	// From the file, a slow reader holds no memory. It is not there if the disk is full.
 	if file, err := s.fs.Open(name); err == nil {
 		return file, nil
 	}
-	return inMemory{bytes.NewReader(fetched.([]byte))}, nil
+	select {
+	case s.cache.unkept <- struct{}{}:
+		return inMemory{bytes.NewReader(fetched.([]byte)), s.cache.unkept}, nil
+	default:
+		return nil, errors.New("the cache cannot keep the pieces that are being read: free room on the disk of --data, or raise --cache-size")
+	}
 }
 
 func (s *Store) fetch(piece Name) ([]byte, error) {
+	s.cache.fetches <- struct{}{}
+	defer func() { <-s.cache.fetches }()
 	data, err := s.cache.Read(piece)
 	if err != nil {
 		return nil, err
@@ -156,6 +175,13 @@ func (s *Store) fetch(piece Name) ([]byte, error) {
 	return data, nil
 }
 
-type inMemory struct{ io.ReadSeeker }
+// inMemory is a piece that has an element in unkept until it is closed.
+type inMemory struct {
+	io.ReadSeeker
+	unkept chan struct{}
+}
 
-func (inMemory) Close() error { return nil }
+func (m inMemory) Close() error {
+	<-m.unkept
+	return nil
+}

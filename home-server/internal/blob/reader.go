@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 
 	"github.com/fieldcast/fieldcast/protocol"
@@ -26,18 +25,24 @@ type Layout struct {
 	First []Extent
 	// Permit, unless nil, is asked before each piece whether the reading may go on.
 	Permit func() error
+	// Patch, unless nil, may change the file's bytes from offset on, once they have been checked.
+	Patch func(data []byte, offset int64)
 }
 
-// Reader reads a file out of its pieces, with one of them open at a time.
+// Reader reads a file out of its pieces, with one of them open at a time. It returns no byte that
+// it has not checked. It fails with ErrDamaged at a damaged piece, and tells the store's watcher.
 type Reader struct {
 	store   *Store
 	site    protocol.Site
 	layout  Layout
 	extents []Extent
 	offset  int64
-	// piece, unless nil, is positioned at offset and good for left more bytes.
-	piece io.ReadSeekCloser
-	left  int64
+	// piece, unless nil, is that of extent.
+	piece  *openPiece
+	extent Extent
+	// held lies within block, and has the file's bytes from heldStart on. It serves short reads.
+	block, held []byte
+	heldStart   int64
 }
 
 // Reader returns a reader of one of site's files. Close it after use.
@@ -45,22 +50,41 @@ func (s *Store) Reader(site protocol.Site, layout Layout) *Reader {
 	return &Reader{store: s, site: site, layout: layout, extents: layout.First}
 }
 
-func (r *Reader) open() error {
-	if r.left > 0 {
-		return nil
-	}
-	err := r.openExtent()
-	// The pieces of a file that is still arriving may since have been merged.
-	if errors.Is(err, fs.ErrNotExist) {
+func (e Extent) holds(offset int64) bool { return e.Start <= offset && offset < e.End() }
+
+// next returns up to length of the file's bytes from start on, within buffer.
+func (r *Reader) next(buffer []byte, start, length int64) ([]byte, error) {
+	data, err := r.tryNext(buffer, start, length)
+	// A second try succeeds if only a cache's copy was damaged, or if the pieces
+	// of a file that is still arriving have since been merged.
+	if errors.Is(err, ErrDamaged) {
+		_ = r.Close()
 		r.extents = nil
-		err = r.openExtent()
+		r.store.dropCopy(Name{r.site, r.extent.Piece})
+		data, err = r.tryNext(buffer, start, length)
 	}
-	return err
+	if errors.Is(err, ErrDamaged) && r.store.suspect != nil {
+		r.store.suspect(Name{r.site, r.extent.Piece})
+	}
+	if err == nil && r.layout.Patch != nil {
+		r.layout.Patch(data, start)
+	}
+	return data, err
 }
 
-func (r *Reader) openExtent() (err error) {
+func (r *Reader) tryNext(buffer []byte, start, length int64) ([]byte, error) {
+	if r.piece == nil || !r.extent.holds(start) {
+		if err := r.openExtent(start); err != nil {
+			return nil, err
+		}
+	}
+	return r.piece.read(buffer, r.extent.PieceStart+start-r.extent.Start, min(length, r.extent.End()-start))
+}
+
+// openExtent opens the piece that holds an offset of the file.
+func (r *Reader) openExtent(offset int64) (err error) {
 	_ = r.Close()
-	if r.offset >= r.layout.Size {
+	if offset >= r.layout.Size {
 		return io.EOF
 	}
 	if r.layout.Permit != nil {
@@ -68,54 +92,48 @@ func (r *Reader) openExtent() (err error) {
 			return err
 		}
 	}
-	holds := func(e Extent) bool { return e.Start <= r.offset && r.offset < e.End() }
+	holds := func(e Extent) bool { return e.holds(offset) }
 	i := slices.IndexFunc(r.extents, holds)
 	if i < 0 {
-		if r.extents, err = r.layout.From(r.offset); err != nil {
+		if r.extents, err = r.layout.From(offset); err != nil {
 			return err
 		}
-		if i = slices.IndexFunc(r.extents, holds); i < 0 {
-			return fmt.Errorf("no piece holds offset %d", r.offset)
-		}
+		i = slices.IndexFunc(r.extents, holds)
 	}
-	e := r.extents[i]
-	piece, err := r.store.open(Name{r.site, e.Piece})
-	if err != nil {
-		return err
+	if i < 0 {
+		return fmt.Errorf("%w: no piece holds offset %d", ErrLacking, offset)
 	}
-	r.piece = piece
-	if _, err := piece.Seek(e.PieceStart+r.offset-e.Start, io.SeekStart); err != nil {
-		return err
-	}
-	r.left = e.End() - r.offset
-	return nil
-}
-
-// advance notes a read of n bytes from the open piece, which must not end early.
-func (r *Reader) advance(n int64, err error) error {
-	r.offset += n
-	r.left -= n
-	if errors.Is(err, io.EOF) {
-		if r.left == 0 {
-			return nil
-		}
-		return io.ErrUnexpectedEOF
-	}
+	r.extent = r.extents[i]
+	r.piece, err = r.store.openPiece(Name{r.site, r.extent.Piece})
 	return err
 }
 
+// ErrLacking says that the catalog has no piece for a part of a file, as after it has forgotten a damaged one.
+var ErrLacking = errors.New("a part of the file is lacking")
+
 func (r *Reader) Read(p []byte) (int, error) {
-	if err := r.open(); err != nil {
-		return 0, err
+	if r.offset >= r.layout.Size {
+		return 0, io.EOF
 	}
-	n, err := r.piece.Read(p[:min(int64(len(p)), r.left)])
-	return n, r.advance(int64(n), err)
+	if r.offset < r.heldStart || r.offset >= r.heldStart+int64(len(r.held)) {
+		if r.block == nil {
+			r.block = make([]byte, checkedBytes)
+		}
+		var err error
+		r.heldStart = r.offset
+		if r.held, err = r.next(r.block, r.offset, checkedBytes); err != nil {
+			return 0, err
+		}
+	}
+	n := copy(p, r.held[r.offset-r.heldStart:])
+	r.offset += int64(n)
+	return n, nil
 }
 
 // ReadAt moves the reader, so it is not for concurrent use.
 func (r *Reader) ReadAt(p []byte, offset int64) (int, error) {
-	if offset != r.offset {
-		r.offset, r.left = offset, 0
+	if _, err := r.Seek(offset, io.SeekStart); err != nil {
+		return 0, err
 	}
 	n, err := io.ReadFull(r, p[:max(min(int64(len(p)), r.layout.Size-offset), 0)])
 	if err == nil && n < len(p) {
@@ -124,16 +142,23 @@ func (r *Reader) ReadAt(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// CopyN is io.CopyN, but hands w the pieces themselves, so that it can use sendfile.
+// CopyN is io.CopyN, with fewer system calls and copies.
 func (r *Reader) CopyN(w io.Writer, n int64) (written int64, err error) {
-	for written < n && err == nil {
-		if err = r.open(); err == nil {
-			var copied int64
-			copied, err = io.CopyN(w, r.piece, min(n-written, r.left))
-			written, err = written+copied, r.advance(copied, err)
+	buffer, release := r.store.buffers.take(n)
+	defer release()
+	for written < n {
+		data, err := r.next(buffer, r.offset, n-written)
+		if err != nil {
+			return written, err
+		}
+		copied, err := w.Write(data)
+		written += int64(copied)
+		r.offset += int64(copied)
+		if err != nil {
+			return written, err
 		}
 	}
-	return written, err
+	return written, nil
 }
 
 // Seek implements io.Seeker.
@@ -144,15 +169,19 @@ func (r *Reader) Seek(offset int64, whence int) (int64, error) {
 	case io.SeekEnd:
 		offset += r.layout.Size
 	}
-	r.offset, r.left = offset, 0
+	if offset < 0 {
+		return 0, fmt.Errorf("the offset %d lies before the file", offset)
+	}
+	r.offset = offset
 	return offset, nil
 }
 
 // Close closes the open piece.
 func (r *Reader) Close() error {
 	piece := r.piece
-	if r.piece, r.left = nil, 0; piece == nil {
+	if piece == nil {
 		return nil
 	}
-	return piece.Close()
+	r.piece = nil
+	return piece.file.Close()
 }

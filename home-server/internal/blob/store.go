@@ -17,7 +17,7 @@ import (
 )
 
 // Written in aligned blocks of blockBytes, a piece lies in large pages of the kernel's cache,
-// from which sendfile is faster.
+// which are read faster.
 const blockBytes = 256 << 10
 
 // Store holds each piece in a file, pieces/SITE/ab/abcdef…
@@ -29,8 +29,15 @@ type Store struct {
 	// naming is read-locked from before a piece is committed until the catalog names it.
 	naming sync.RWMutex
 	// cache is nil unless the files are only copies of what a Remote holds.
-	cache *cache
+	cache   *cache
+	sums    sumCache
+	buffers buffers
+	suspect func(Name)
 }
+
+// Watch has suspect told of each piece in which a Reader meets damage. It must not wait.
+// Call Watch before the store is shared between goroutines.
+func (s *Store) Watch(suspect func(Name)) { s.suspect = suspect }
 
 // At returns the store in dir, to be read beside the server that has it open.
 func At(storage disk.FS, dir string) *Store {
@@ -75,6 +82,9 @@ func (s *Store) name(site protocol.Site, piece protocol.Digest) string {
 	return filepath.Join(s.pieces, string(site), hex[:2], hex)
 }
 
+// Path returns the name of the file that holds a piece.
+func (s *Store) Path(piece Name) string { return s.name(piece.Site, piece.Digest) }
+
 // Stored identifies a piece within its site. In a cluster, Object is where it lies.
 type Stored struct {
 	Digest protocol.Digest
@@ -87,7 +97,7 @@ type Staged struct {
 
 	store *Store
 	temp  *disk.Temp
-	size  int64
+	sums  *checksums
 }
 
 // Stage takes the next length bytes of r.
@@ -96,15 +106,16 @@ func (s *Store) Stage(r io.Reader, length int64) (*Staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	hash, blocks := sha256.New(), bufio.NewWriterSize(temp, int(min(length, blockBytes)))
-	if _, err = io.CopyN(io.MultiWriter(blocks, hash), r, length); err == nil {
+	hash, sums := sha256.New(), &checksums{}
+	blocks := bufio.NewWriterSize(temp, int(min(length, blockBytes)))
+	if _, err = io.CopyN(io.MultiWriter(blocks, hash, sums), r, length); err == nil {
 		err = blocks.Flush()
 	}
 	if err != nil {
 		temp.Discard()
 		return nil, err
 	}
-	return &Staged{Stored: Stored{Digest: protocol.Digest(hash.Sum(nil))}, store: s, temp: temp, size: length}, nil
+	return &Staged{Stored: Stored{Digest: protocol.Digest(hash.Sum(nil))}, store: s, temp: temp, sums: sums}, nil
 }
 
 // Commit makes pieces durable, and then has record name them. No piece is removed in
@@ -135,6 +146,7 @@ func (p *Staged) commit(site protocol.Site) error {
 		p.Discard()
 		return err
 	}
+	p.store.sums.put(Name{site, p.Digest}, p.sums)
 	return p.temp.Commit(name)
 }
 

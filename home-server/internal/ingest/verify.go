@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
-	"io/fs"
 
 	"github.com/fieldcast/fieldcast/home-server/internal/blob"
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
@@ -78,7 +77,7 @@ func (s *session) check(u catalog.Upload) error {
 	defer s.catalog.Pin(u.Content)()
 	hash := sha256.New()
 	err := s.readBack(u, hash)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.ErrUnexpectedEOF) {
+	if err != nil && !errors.Is(err, blob.ErrDamaged) {
 		return err
 	}
 	if protocol.Digest(hash.Sum(nil)) == u.Digest {

@@ -3,7 +3,6 @@ package site
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -23,27 +22,26 @@ var errNotArriving = errors.New("the file has stopped arriving")
 // whole has not, so the last byte of the body, also of a range, waits for that: if the file
 // turns out wrong or stops, the body is short of its length, and every client knows that it failed.
 func (s *Server) serveArriving(w http.ResponseWriter, r *http.Request, v view, o offer) error {
-	file := &arriving{server: s, ctx: r.Context(), view: v, path: o.Path, content: o.Next, end: o.Next.Size, arrival: o.arrival, stored: s.open(v.Site, o.Next, &object{}, s.permit(v, o.Path)),
-		flush: func() { _ = http.NewResponseController(w).Flush() }} // A reader who has left ends ctx.
-	defer file.stored.Close()
-	head := make([]byte, mediatype.SniffBytes)
-	if _, err := io.ReadFull(file.stored, head); err != nil {
-		return err
-	}
+	layout := s.Catalog.Layout(o.Next)
+	layout.Permit = s.permitFile(v, o.Path, o.mayHoldPosition())
+	source := s.openLayout(file{Content: o.Next, site: v.Site}, layout)
+	defer source.Close()
+	body := &bodyWriter{ResponseWriter: w}
+	growing := &arriving{server: s, ctx: r.Context(), view: v, path: o.Path, content: o.Next, end: o.Next.Size, arrival: o.arrival, stored: source, flush: body.flush}
 	header := w.Header()
-	header["Content-Type"], header["X-Content-Type-Options"] = mediatype.Of(o.Path, mediatype.LooksLikeText(head)).Header, noSniff
-	header["Etag"], header["Cache-Control"], header["Cache-Status"] = etag(o.Next, ""), noStore, missed
-	header[freshnessHeader] = freshness(s.Agents.Presence(v.Site), false)
+	header["Content-Type"], header["X-Content-Type-Options"] = mediatype.Of(o.Path, mediatype.LooksLikeText(o.head)).Header, noSniff
+	header["Etag"], header["Cache-Control"], header["Cache-Status"] = etag(o.Next.Digest, ""), noStore, missed
+	header[freshnessHeader] = freshness(s.Agents.Presence(v.Site), o.Outdated)
 	if strings.Contains(r.Header.Get("Range"), ",") {
 		r.Header.Del("Range") // ServeContent would read several ranges from another goroutine.
 	}
-	http.ServeContent(rangeWriter{w, file}, r, "", time.Time{}, file)
-	return nil
+	http.ServeContent(rangeWriter{body, growing}, r, "", time.Time{}, growing)
+	return body.finish()
 }
 
 // rangeWriter tells file where the body ends. ServeContent has sought its start by then.
 type rangeWriter struct {
-	http.ResponseWriter
+	*bodyWriter
 	file *arriving
 }
 
@@ -51,7 +49,7 @@ func (w rangeWriter) WriteHeader(code int) {
 	if length, err := strconv.ParseInt(w.Header().Get("Content-Length"), 10, 64); err == nil {
 		w.file.end = w.file.offset + length
 	}
-	w.ResponseWriter.WriteHeader(code)
+	w.bodyWriter.WriteHeader(code)
 }
 
 // arriving reads a content that is not yet whole, and waits for what is missing.
@@ -107,8 +105,9 @@ func (a *arriving) awaitMore() (err error) {
 	return err
 }
 
-// latest reports whether the agent still has reason to send the content.
+// latest reports whether the agent still has reason to send the content, and the budget for it.
 func (a *arriving) latest() bool {
 	resource, err := a.server.Catalog.Lookup(a.view.Scope, a.path)
-	return err == nil && resource.Next == a.content
+	pull := a.server.Agents.Presence(a.view.Site).Pull
+	return err == nil && resource.Next == a.content && heldUntil(resource, pull).IsZero()
 }

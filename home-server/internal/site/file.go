@@ -2,26 +2,22 @@ package site
 
 import (
 	"bytes"
-	"io"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-
+	"github.com/fieldcast/fieldcast/home-server/internal/blob"
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
-	"github.com/fieldcast/fieldcast/internal/clients"
 	"github.com/fieldcast/fieldcast/internal/mediatype"
+	"github.com/fieldcast/fieldcast/internal/pages"
+	"github.com/fieldcast/fieldcast/protocol"
 )
 
 const (
 	freshnessHeader = "Fieldcast-Freshness"
 	policyHeader    = "Content-Security-Policy"
-	// gzipVariant ends the ETag of a compressed response, whose bytes are not the file's.
-	gzipVariant = "-gzip"
-	// Below leastGzipBytes, a response fits one packet as it is.
-	leastGzipBytes = 256
 )
 
 // The values of headers are shared between responses, and never changed.
@@ -35,58 +31,109 @@ var (
 	byteRanges = []string{"bytes"}
 )
 
+// download is a file that is being served to one reader.
+type download struct {
+	file
+	plain  *object
+	permit func() error
+	// modified is zero if no date can validate the file. Otherwise lastModified has it as the value of a header.
+	modified     time.Time
+	lastModified []string
+}
+
 // serveFile serves the content that readers get. The caller has set its freshness.
 func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, v view, resource catalog.Resource) error {
-	content, header := resource.Served, w.Header()
-	plain, remembered, err := s.plain(v.Site, content)
+	f := servedFile(v.Site, resource)
+	plain, cached, err := s.plain(f)
 	if err != nil {
 		return err
 	}
-	kind := mediatype.Of(resource.Path, plain.text)
+	if s.withheld(f, plain.found) {
+		pages.Withheld(w)
+		return nil
+	}
+	d := download{file: f, plain: plain, permit: s.permitFile(v, f.path, f.original && plain.found.Located())}
+	// A date cannot tell two versions of one second apart, nor a file's original from its cleaned form.
+	if !resource.Tied && !plain.found.Located() {
+		d.modified, d.lastModified = resource.Switched(), resource.Modified
+	}
+	header := w.Header()
+	kind := mediatype.Of(f.path, plain.text)
 	header["Content-Type"], header["X-Content-Type-Options"] = kind.Header, noSniff
 	if header["Cache-Status"] == nil {
-		if header["Cache-Status"] = hitDisk; remembered {
+		header["Cache-Status"] = hitDisk
+		if cached && plain.body != nil {
 			header["Cache-Status"] = hitMemory
 		}
 	}
-	var modified time.Time
-	if !resource.Tied { // A date cannot tell two versions of one second apart.
-		modified = resource.Switched()
-	}
-	o := plain
-	if kind.Compressible && content.Size >= leastGzipBytes {
-		if header["Vary"] = acceptEncoding; r.Header["Range"] == nil && accepts(r.Header["Accept-Encoding"], "gzip") {
-			if content.Size <= hotGzipBytes {
-				if o, err = s.gzipped(v.Site, content, plain); err != nil {
-					return err
-				}
-			} else if s.Limits.Spend(clients.Of(r.RemoteAddr)) {
-				s.streamGzip(w, r, v, resource, plain, modified)
-				return nil
+	if kind.Compressible && f.Size >= leastGzipBytes {
+		header["Vary"] = acceptEncoding
+		if r.Header["Range"] == nil && accepts(r.Header["Accept-Encoding"], "gzip") {
+			if served, err := s.serveGzip(w, r, d); served || err != nil {
+				return err
 			}
 		}
 	}
-	if header["Etag"] = o.etag; o.etag[0] != plain.etag[0] {
-		header["Content-Encoding"] = gzipCoding
-	}
-	var body io.ReadSeeker = bytes.NewReader(o.body)
-	if o.body == nil {
-		stored := s.open(v.Site, content, o, s.permit(v, resource.Path))
-		defer stored.Close()
-		body = stored
-	}
-	if conditional(r) {
-		http.ServeContent(sendfileWriter{w}, r, "", modified, body)
+	if plain.body != nil && s.hot.loans.borrow(plain, len(plain.body)) {
+		defer s.hot.loans.giveBack(plain, len(plain.body))
+		serveMemory(w, r, d, plain)
 		return nil
 	}
-	if header["Content-Length"], header["Accept-Ranges"] = o.length, byteRanges; !resource.Tied {
-		header["Last-Modified"] = resource.Modified
+	// A copy of the object lets go of a body for which there was no room.
+	d.plain = &object{extents: plain.extents, found: plain.found, etag: plain.etag}
+	return s.serveDisk(w, r, d)
+}
+
+// permitFile returns a check that a reader may still have a path and, if it is being sent with them, its positions.
+func (s *Server) permitFile(v view, path protocol.Path, positions bool) func() error {
+	return func() error {
+		if err := s.permit(v, path)(); err != nil || !positions {
+			return err
+		}
+		resource, err := s.Catalog.Lookup(v.Scope, path)
+		if err == nil && !resource.Terms.Positions {
+			return errWithdrawn
+		}
+		return err
 	}
-	// A reader who has left needs no answer, and a body that is cut short ends its connection.
-	if stored, ok := body.(stored); !ok {
-		_, _ = w.Write(o.body)
-	} else if r.Method != http.MethodHead {
-		_, _ = stored.CopyN(w, content.Size)
+}
+
+func serveMemory(w http.ResponseWriter, r *http.Request, d download, o *object) {
+	header := w.Header()
+	header["Etag"] = o.etag
+	if conditional(r) {
+		http.ServeContent(w, r, "", d.modified, bytes.NewReader(o.body))
+		return
+	}
+	header["Content-Length"], header["Accept-Ranges"] = o.length, byteRanges
+	if d.lastModified != nil {
+		header["Last-Modified"] = d.lastModified
+	}
+	_, _ = w.Write(o.body) // A reader who has left needs no answer.
+}
+
+func (s *Server) serveDisk(w http.ResponseWriter, r *http.Request, d download) error {
+	w.Header()["Etag"] = d.plain.etag
+	source := s.open(d.file, d.plain, d.permit)
+	defer source.Close()
+	body := &bodyWriter{ResponseWriter: w}
+	http.ServeContent(body, r, "", d.modified, source)
+	return body.finish()
+}
+
+// explain answers a failure to serve a file that is no fault of the server's, and returns any other.
+func explain(w http.ResponseWriter, r *http.Request, failure error) error {
+	damaged := errors.Is(failure, blob.ErrDamaged) || errors.Is(failure, blob.ErrLacking)
+	if !damaged && !errors.Is(failure, errWithdrawn) {
+		return failure
+	}
+	for _, name := range []string{"Etag", "Last-Modified", "Accept-Ranges", "Content-Range", "Content-Encoding", "Cache-Status", freshnessHeader} {
+		w.Header().Del(name)
+	}
+	if damaged {
+		pages.Later(w, "Cannot be read just now", "This server's copy of the file is damaged or out of reach. If it is damaged, it is asked for again. This page tries again by itself.")
+	} else {
+		NotFound(w, r)
 	}
 	return nil
 }
@@ -113,43 +160,4 @@ func accepts(header []string, prefix string) bool {
 		}
 	}
 	return false
-}
-
-// streamGzip compresses as it sends. ServeContent judges the conditions, and sends
-// nothing of an empty body.
-func (s *Server) streamGzip(w http.ResponseWriter, r *http.Request, v view, resource catalog.Resource, plain *object, modified time.Time) {
-	content := resource.Served
-	w.Header()["Etag"], w.Header()["Content-Encoding"] = etag(content, gzipVariant), gzipCoding
-	status := &statusWriter{ResponseWriter: w}
-	if http.ServeContent(status, r, "", modified, bytes.NewReader(nil)); status.code != http.StatusOK || r.Method == http.MethodHead {
-		return
-	}
-	stored := s.open(v.Site, content, plain, s.permit(v, resource.Path))
-	defer stored.Close()
-	if compress(w, stored, gzip.BestSpeed) != nil {
-		panic(http.ErrAbortHandler) // Without a length, only a broken connection says that the body is cut.
-	}
-}
-
-type statusWriter struct {
-	http.ResponseWriter
-	code int
-}
-
-func (w *statusWriter) WriteHeader(code int) {
-	w.code = code
-	w.ResponseWriter.WriteHeader(code)
-}
-
-// sendfileWriter sees through the limit that http.ServeContent puts on a stored
-// content, so that net/http gets the pieces as files.
-type sendfileWriter struct{ http.ResponseWriter }
-
-func (w sendfileWriter) ReadFrom(r io.Reader) (int64, error) {
-	if limited, ok := r.(*io.LimitedReader); ok {
-		if stored, ok := limited.R.(stored); ok {
-			return stored.CopyN(w.ResponseWriter, limited.N)
-		}
-	}
-	return io.Copy(w.ResponseWriter, r)
 }

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
@@ -90,15 +89,28 @@ func (s *Server) list(l listing, standing catalog.Standing) (page pages.Folder, 
 		return page, err
 	}
 	agent := s.Agents.Presence(l.Site)
+	deadline := time.Now().Add(pageInspection)
+	if l.json {
+		deadline = time.Now().Add(jsonInspection)
+	}
 	page = pages.Folder{Site: l.Site, Path: string(l.folder), Top: string(l.link.Path), Linked: l.Private, After: l.after,
-		Items: items(children, agent.Pull), Publisher: s.publisher(l.Site, standing.Seen)}
+		Items: s.describedItems(l.Site, children, agent.Pull, deadline), Publisher: s.publisher(l.Site, standing.Seen),
+		Budget: pages.Budget{Requests: ahead(standing.RequestsWait), Changes: ahead(standing.ChangesWait)}}
 	if !l.json {
 		most = min(most, pages.Fitting(page.Items))
 	}
 	if len(children) > most {
 		page.Items, page.Next = page.Items[:most], children[most-1].Name
 	}
-	page.Freshness = freshness(agent, slices.ContainsFunc(page.Items, func(i pages.Item) bool { return i.State != "" }))[0]
+	pending, err := s.Catalog.Pending(l.Scope, l.folder, agent.Pull)
+	if err != nil {
+		return page, err
+	}
+	page.Pending = pending.Found
+	if pending.Unknown || !page.Budget.Changes.IsZero() {
+		agent.Confirmed = false
+	}
+	page.Freshness = freshness(agent, page.Pending || slices.ContainsFunc(page.Items, func(i pages.Item) bool { return i.State != "" }))[0]
 	if l.folder == "" && l.after == "" {
 		page.Live = s.Directory.Live(l.Site)
 	}
@@ -135,9 +147,7 @@ func (s *Server) introduce(l listing, page *pages.Folder) error {
 			s.Agents.Want(l.Site, readme.Path, readme.Next)
 		}
 		if readme.Served.ID != 0 {
-			stored := s.open(l.Site, readme.Served, &object{}, nil)
-			defer stored.Close()
-			if page.Readme, err = pages.RenderReadme(name, stored); err != nil {
+			if page.Readme, err = s.readme(name, servedFile(l.Site, readme)); err != nil {
 				s.Log.Error("cannot render a README", "site", l.Site, "error", err)
 			}
 			break
@@ -146,29 +156,21 @@ func (s *Server) introduce(l listing, page *pages.Folder) error {
 	return nil
 }
 
+// readme is none if the file is withheld.
+func (s *Server) readme(name string, f file) (pages.Readme, error) {
+	plain, _, err := s.plain(f)
+	if err != nil || s.withheld(f, plain.found) {
+		return pages.Readme{}, err
+	}
+	source := s.open(f, plain, nil)
+	defer source.Close()
+	return pages.RenderReadme(name, source)
+}
+
 func (s *Server) publisher(site protocol.Site, seen int64) pages.Publisher {
 	p := pages.Publisher{Online: s.Agents.Presence(site).Online}
 	if seen > 0 && !p.Online {
 		p.Seen = time.Unix(seen, 0)
 	}
 	return p
-}
-
-func items(children []catalog.Child, pull bool) []pages.Item {
-	all := make([]pages.Item, len(children))
-	for i, child := range children {
-		item := &all[i]
-		item.Name, item.Dir = strings.CutSuffix(child.Name, "/")
-		if child.Behind {
-			item.Size, item.State, item.OnDemand = child.Next.Size, "arriving", pull || child.OnDemand
-			item.Arrived, item.Coming = child.Arrived(), child.Next.Size
-		}
-		if child.Served.ID != 0 {
-			item.Size, item.Modified, item.Digest, item.Picture = child.Served.Size, child.Switched(), child.Served.Digest, inGallery(child.Resource)
-			if child.Behind {
-				item.State = "stale"
-			}
-		}
-	}
-	return all
 }

@@ -1,14 +1,12 @@
 package site
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"io"
 	"strconv"
 
 	"github.com/dgraph-io/ristretto/v2"
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/fieldcast/fieldcast/home-server/internal/blob"
@@ -18,107 +16,125 @@ import (
 )
 
 const (
-	// hotBytes bounds the cache. Files above hotFileBytes do as well with sendfile.
+	// hotBytes bounds the cache. Files above hotFileBytes are read from the disk each time.
 	hotBytes     = 64 << 20
 	hotFileBytes = 256 << 10
-	// Files up to hotGzipBytes are compressed once, and larger ones for each reader.
-	hotGzipBytes = 8 << 20
 	// An object costs about objectBytes beside its body, and extentBytes for each extent.
 	objectBytes, extentBytes = 400, 64
 )
 
-// object is what it takes to serve a content without the catalog. It never changes.
+// file is a content as readers get it at one path.
+type file struct {
+	catalog.Content
+	site protocol.Site
+	path protocol.Path
+	// original says that readers may have its positions.
+	original bool
+}
+
+func servedFile(site protocol.Site, r catalog.Resource) file {
+	return file{Content: r.Served, site: site, path: r.Path, original: r.Terms.Positions}
+}
+
+// key names something that is made of a file. A content's ID stands for a site and a digest,
+// and is never used again. The path is part of the key since positions are also found by name.
+func (f file) key(made string) string {
+	form := " cleaned "
+	if f.original {
+		form = " original "
+	}
+	return made + form + strconv.FormatInt(f.ID, 10) + "/" + string(f.path)
+}
+
+// object is what it takes to serve a file without the catalog. It never changes.
 type object struct {
-	// body is nil for a large file, whose first extents are kept instead.
+	// body is nil for a large file, of which only the first extents are kept.
 	body    []byte
 	extents []blob.Extent
 	text    bool
+	found   *inspection
 	// These are values of headers.
 	etag, length []string
 }
 
-// hot is keyed by a content's ID, which stands for a site and a digest and is never
-// used again. So only damage outdates anything in it.
+func (o *object) cost() int64 {
+	return int64(objectBytes + len(o.body) + extentBytes*len(o.extents) + o.found.cost())
+}
+
+// hot keeps what is made of files, and bounds the memory that making and sending it takes.
+// Only damage outdates anything in it.
 type hot struct {
-	cache   *ristretto.Cache[int64, *object]
+	cache   *ristretto.Cache[string, *object]
 	loading singleflight.Group
+	loans   loans
+	// Each of these has an element for every such task that is under way.
+	compressing, encoding, inspecting, shrinking chan struct{}
 }
 
 func newHot() (*hot, error) {
-	cache, err := ristretto.NewCache(&ristretto.Config[int64, *object]{NumCounters: 200_000, MaxCost: hotBytes, BufferItems: 64})
-	return &hot{cache: cache}, err
+	cache, err := ristretto.NewCache(&ristretto.Config[string, *object]{NumCounters: 200_000, MaxCost: hotBytes, BufferItems: 64})
+	return &hot{
+		cache:       cache,
+		compressing: make(chan struct{}, mostCompressions),
+		encoding:    make(chan struct{}, mostEncoders),
+		inspecting:  make(chan struct{}, mostInspections),
+		shrinking:   make(chan struct{}, mostThumbnails),
+	}, err
 }
 
-// load makes an object once for all who ask at the same time.
-func (h *hot) load(key int64, create func() (*object, error)) (*object, error) {
-	loaded, err, _ := h.loading.Do(strconv.FormatInt(key, 10), func() (any, error) {
+// get returns an object, and whether the cache had it. If not, it is made once for all who ask at the same time.
+func (h *hot) get(key string, create func() (*object, error)) (o *object, cached bool, err error) {
+	if o, ok := h.cache.Get(key); ok {
+		return o, true, nil
+	}
+	loaded, err, _ := h.loading.Do(key, func() (any, error) {
 		o, err := create()
 		if err == nil {
-			h.cache.Set(key, o, int64(objectBytes+len(o.body)+extentBytes*len(o.extents)))
+			h.cache.Set(key, o, o.cost())
 		}
 		return o, err
 	})
-	return loaded.(*object), err
+	return loaded.(*object), false, err
 }
 
-func etag(content catalog.Content, variant string) []string {
-	return []string{`"` + content.Digest.String() + variant + `"`}
+func etag(digest protocol.Digest, variant string) []string {
+	return []string{`"` + digest.String() + variant + `"`}
 }
 
-// plain returns a content as it was published, and whether memory had its bytes.
-func (s *Server) plain(site protocol.Site, content catalog.Content) (o *object, remembered bool, err error) {
-	if o, ok := s.hot.cache.Get(content.ID); ok {
-		return o, o.body != nil, nil
-	}
-	o, err = s.hot.load(content.ID, func() (*object, error) {
-		o := &object{etag: etag(content, ""), length: []string{strconv.FormatInt(content.Size, 10)}}
-		extents, err := s.Catalog.Layout(content).From(0)
-		if err != nil {
-			return nil, err
-		}
-		o.extents = extents
-		stored := s.open(site, content, o, nil)
-		defer stored.Close()
-		// A small file is read whole; of a large one, enough to tell its type.
-		head := make([]byte, mediatype.SniffBytes)
-		if content.Size <= hotFileBytes {
-			head = make([]byte, content.Size)
-			o.body = head
-		}
-		if _, err = io.ReadFull(stored, head); err == nil && o.body != nil && sha256.Sum256(o.body) != content.Digest {
-			err = errors.New("its content is damaged: run `home-server check`")
-		}
-		o.text = mediatype.LooksLikeText(head)
-		return o, err
-	})
-	return o, false, err
+// plain returns a file uncompressed, and whether the cache had it.
+func (s *Server) plain(f file) (*object, bool, error) {
+	return s.hot.get(f.key("plain"), func() (*object, error) { return s.loadPlain(f) })
 }
 
-// gzipped returns a content compressed, or plain itself if that gains little.
-func (s *Server) gzipped(site protocol.Site, content catalog.Content, plain *object) (*object, error) {
-	if o, ok := s.hot.cache.Get(-content.ID); ok {
-		return o, nil
-	}
-	return s.hot.load(-content.ID, func() (*object, error) {
-		stored := s.open(site, content, plain, nil)
-		defer stored.Close()
-		var body bytes.Buffer
-		if err := compress(&body, stored, 7); err != nil || int64(body.Len()) > content.Size*9/10 {
-			return plain, err
-		}
-		return &object{body: bytes.Clone(body.Bytes()), etag: etag(content, gzipVariant), length: []string{strconv.Itoa(body.Len())}}, nil
-	})
-}
-
-func compress(w io.Writer, r io.Reader, level int) error {
-	encoder, err := gzip.NewWriterLevel(w, level)
+func (s *Server) loadPlain(f file) (*object, error) {
+	extents, err := s.Catalog.Layout(f.Content).From(0)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if _, err := io.Copy(encoder, r); err != nil {
-		return err
+	o := &object{extents: extents, length: []string{strconv.FormatInt(f.Size, 10)}}
+	original := s.openOriginal(f, extents)
+	defer original.Close()
+	if o.found, err = s.inspect(f, original); err != nil {
+		return nil, err
 	}
-	return encoder.Close()
+	o.etag = etag(s.tag(f, o.found), "")
+	// A small file is read whole; of a large one, enough to tell its type.
+	head := make([]byte, mediatype.SniffBytes)
+	if f.Size <= hotFileBytes {
+		head = make([]byte, f.Size)
+		o.body = head
+	}
+	if _, err := io.ReadFull(io.NewSectionReader(original, 0, f.Size), head); err != nil {
+		return nil, err
+	}
+	if o.body != nil && sha256.Sum256(o.body) != f.Digest {
+		return nil, errors.New("its pieces are sound, but the catalog puts them together wrongly: run `home-server check`")
+	}
+	if !f.original {
+		o.found.Apply(head, 0)
+	}
+	o.text = mediatype.LooksLikeText(head)
+	return o, nil
 }
 
 // stored is a content on disk, which is not collected until it is closed.
@@ -132,8 +148,23 @@ func (s stored) Close() error {
 	return s.Reader.Close()
 }
 
-func (s *Server) open(site protocol.Site, content catalog.Content, o *object, permit func() error) stored {
-	layout := s.Catalog.Layout(content)
-	layout.First, layout.Permit = o.extents, permit
-	return stored{s.Blobs.Reader(site, layout), s.Catalog.Pin(content)}
+func (s *Server) openLayout(f file, layout blob.Layout) stored {
+	return stored{s.Blobs.Reader(f.site, layout), s.Catalog.Pin(f.Content)}
+}
+
+// openOriginal reads a file with its positions. Its first extents may be nil.
+func (s *Server) openOriginal(f file, first []blob.Extent) stored {
+	layout := s.Catalog.Layout(f.Content)
+	layout.First = first
+	return s.openLayout(f, layout)
+}
+
+// open reads a file as readers get it. The caller has made sure that it is not withheld.
+func (s *Server) open(f file, plain *object, permit func() error) stored {
+	layout := s.Catalog.Layout(f.Content)
+	layout.First, layout.Permit = plain.extents, permit
+	if !f.original {
+		layout.Patch = plain.found.Apply
+	}
+	return s.openLayout(f, layout)
 }

@@ -14,6 +14,8 @@ const (
 	// shelfLife bounds how far a page's percentages and times lag. Its files never do.
 	shelfLife = time.Second
 	shelfSize = 256
+	// shelfBytes bounds its memory, since a listing as JSON can be large.
+	shelfBytes = 16 << 20
 )
 
 // shelf holds the pages that were made lately, so that any number of readers can keep one open.
@@ -21,6 +23,7 @@ type shelf struct {
 	mu      sync.Mutex
 	cleared time.Time
 	pages   map[string]shelved
+	bytes   int
 }
 
 type shelved struct {
@@ -33,6 +36,7 @@ func (s *shelf) get(key string) shelved {
 	defer s.mu.Unlock()
 	if time.Since(s.cleared) > shelfLife {
 		s.cleared, s.pages = time.Now(), map[string]shelved{}
+		s.bytes = 0
 	}
 	return s.pages[key]
 }
@@ -40,8 +44,9 @@ func (s *shelf) get(key string) shelved {
 func (s *shelf) put(key string, page shelved) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.pages) < shelfSize {
+	if len(s.pages) < shelfSize && s.bytes+page.Size() <= shelfBytes {
 		s.pages[key] = page
+		s.bytes += page.Size()
 	}
 }
 
@@ -56,6 +61,11 @@ func (s *Server) servePage(w http.ResponseWriter, r *http.Request, site protocol
 		}
 		s.shelf.put(key, page)
 	}
+	if !s.hot.loans.borrow(page.Document, page.Size()) {
+		pages.Later(w, "Busy", "This server is sending long listings to many slow readers. This page tries again by itself.")
+		return nil
+	}
+	defer s.hot.loans.giveBack(page.Document, page.Size())
 	if page.freshness != nil {
 		w.Header()[freshnessHeader] = page.freshness
 	}

@@ -2,8 +2,11 @@ package site
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
@@ -13,8 +16,8 @@ import (
 const (
 	// A picture above largePicture bytes gets no thumbnail.
 	largePicture = 64_000_000
-	// thumbnailKeys sets them apart in the hot cache.
-	thumbnailKeys = 1 << 62
+	// mostThumbnails are being made at a time. Those who wait for their turn hold no memory, and may leave.
+	mostThumbnails = 1
 )
 
 // blank stands for a picture that cannot be decoded.
@@ -25,20 +28,26 @@ func inGallery(r catalog.Resource) bool {
 }
 
 // serveThumbnail is no read of the file: a gallery says nothing of which picture is wanted.
-func (s *Server) serveThumbnail(w http.ResponseWriter, r *http.Request, v view, resource catalog.Resource) (err error) {
-	content := resource.Served
-	o, known := s.hot.cache.Get(thumbnailKeys + content.ID)
+// A thumbnail has no metadata, so it is the same at every path, and whether or not positions are public.
+func (s *Server) serveThumbnail(w http.ResponseWriter, r *http.Request, v view, resource catalog.Resource) error {
+	key := "thumbnail " + strconv.FormatInt(resource.Served.ID, 10)
+	o, known := s.hot.cache.Get(key)
 	if !known {
 		if !s.Limits.Afford(w, r) {
 			return nil
 		}
 		select {
-		case s.shrinking <- struct{}{}:
+		case s.hot.shrinking <- struct{}{}:
 		case <-r.Context().Done():
 			return nil
 		}
-		if o, err = s.shrink(v, content); err != nil {
-			return err
+		var err error
+		o, _, err = s.hot.get(key, func() (*object, error) { return s.shrink(servedFile(v.Site, resource)) })
+		// The next in line may want the same thumbnail.
+		s.hot.cache.Wait()
+		<-s.hot.shrinking
+		if err != nil {
+			return explain(w, r, err)
 		}
 	}
 	header := w.Header()
@@ -50,24 +59,29 @@ func (s *Server) serveThumbnail(w http.ResponseWriter, r *http.Request, v view, 
 	return nil
 }
 
-// shrink lets go of s.shrinking.
-func (s *Server) shrink(v view, content catalog.Content) (*object, error) {
-	defer func() { <-s.shrinking }()
-	if o, made := s.hot.cache.Get(thumbnailKeys + content.ID); made {
-		return o, nil
+func (s *Server) shrink(f file) (*object, error) {
+	picture := &watchedFile{stored: s.openOriginal(f, nil)}
+	defer picture.Close()
+	small, undecodable := preview.Make(picture, f.Size)
+	if picture.failure != nil {
+		return nil, picture.failure
 	}
-	defer s.hot.cache.Wait()
-	return s.hot.load(thumbnailKeys+content.ID, func() (*object, error) {
-		stored := s.open(v.Site, content, &object{}, nil)
-		defer stored.Close()
-		picture := make([]byte, content.Size)
-		if _, err := io.ReadFull(stored, picture); err != nil {
-			return nil, err
-		}
-		small, undecodable := preview.Make(bytes.NewReader(picture), content.Size)
-		if undecodable != nil {
-			return blank, nil
-		}
-		return &object{body: small, etag: etag(content, "-thumbnail")}, nil
-	})
+	if undecodable != nil {
+		return blank, nil
+	}
+	return &object{body: small, etag: etag(sha256.Sum256(small), "-thumbnail")}, nil
+}
+
+// watchedFile keeps a failure to read, which a decoder would pass over or take for a flaw of the picture.
+type watchedFile struct {
+	stored
+	failure error
+}
+
+func (f *watchedFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.stored.ReadAt(p, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		f.failure = err
+	}
+	return n, err
 }

@@ -1,0 +1,52 @@
+package site
+
+import "sync"
+
+const (
+	// loanBytes bounds the bodies that are being sent from memory. A reader who stalls keeps
+	// its body there, also after the cache has let go of it.
+	loanBytes = 32 << 20
+	// A body of up to freeBytes takes no more than the buffer of a read from the disk, and is not counted.
+	freeBytes = 32 << 10
+)
+
+// loans counts the readers of each body, so that a body takes its room once, however many they are.
+type loans struct {
+	mu      sync.Mutex
+	readers map[any]int
+	bytes   int
+}
+
+// borrow reports whether there is room to send a body of some size, which a pointer stands for.
+// If so, call giveBack with the same arguments afterwards.
+func (l *loans) borrow(body any, size int) bool {
+	if size <= freeBytes {
+		return true
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.readers[body] == 0 {
+		if l.bytes+size > loanBytes {
+			return false
+		}
+		l.bytes += size
+	}
+	if l.readers == nil {
+		l.readers = map[any]int{}
+	}
+	l.readers[body]++
+	return true
+}
+
+func (l *loans) giveBack(body any, size int) {
+	if size <= freeBytes {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.readers[body]--
+	if l.readers[body] == 0 {
+		delete(l.readers, body)
+		l.bytes -= size
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/internal/redact"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/source"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
@@ -53,6 +54,7 @@ func (c *liveCommand) Validate() error {
 }
 
 func (c *liveCommand) Run(ctx context.Context, log *slog.Logger) error {
+	c.Input = redact.Conceal(c.Input)
 	if err := source.Check(c.Input); err != nil {
 		return err
 	}

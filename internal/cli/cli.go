@@ -17,6 +17,8 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
+
+	"github.com/fieldcast/fieldcast/internal/redact"
 )
 
 // Exit codes other than success.
@@ -63,7 +65,7 @@ func Main(name, description string, grammar any, vars kong.Vars) {
 func run(parser *kong.Kong, common *Common) error {
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
-		return &ExitError{ExitUsage, fmt.Errorf("%w (see %s --help)", err, parser.Model.Name)}
+		return &ExitError{ExitUsage, fmt.Errorf("%s (see %s --help)", redact.Usage(err.Error(), os.Args[1:]), parser.Model.Name)}
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

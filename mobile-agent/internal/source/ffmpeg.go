@@ -6,15 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/child"
+	"github.com/fieldcast/fieldcast/internal/redact"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -50,24 +49,25 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// cause returns ffmpeg's last line, without the input's address.
+// cause returns ffmpeg's last line, without the input's secrets. Nothing else of what ffmpeg prints
+// about an input may be shown.
 func (t *tail) cause(in input, otherwise error) string {
 	text := strings.TrimSpace(string(t.text))
+	if strings.Contains(text, "unknown keyword 'option'") {
+		return "an RTSP camera needs ffmpeg 5 or later"
+	}
 	last := strings.TrimPrefix(text[strings.LastIndexByte(text, '\n')+1:], in.address+": ")
 	if last == "" {
 		return fmt.Sprint(otherwise)
 	}
-	if in.address == "" {
-		return last
-	}
-	return strings.ReplaceAll(last, in.address, in.name)
+	return redact.Text(last, in.url)
 }
 
 // probe opens the input once. It returns ffmpeg's description of its video, if it has any.
 func probe(ctx context.Context, in input) (video string, audio bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	command, output := ffmpeg(ctx, slices.Concat(in.options, []string{"-i", in.address})...)
+	command, output := in.open(ctx)
 	failure := command.Run() // It always fails, for want of an output.
 	if ctx.Err() != nil {
 		return "", false, fmt.Errorf("%s did not answer within 30 s: check --input", in.name)
@@ -115,16 +115,17 @@ func chooseTracks(video, audio bool, encoders []byte) (tracks []protocol.Track, 
 	return tracks, nil
 }
 
-// inputArguments makes ffmpeg read the input at the speed that it plays.
-func inputArguments(in input, loop bool) []string {
-	arguments := append([]string{"-loglevel", "error"}, in.options...)
+// playOptions make ffmpeg read the input at the speed that it plays.
+func playOptions(in input, loop bool) []string {
+	options := []string{"-loglevel", "error"}
 	if in.recorded {
-		arguments = append(arguments, "-re")
+		options = append(options, "-re")
 	}
-	if in.recorded && loop {
-		arguments = append(arguments, "-stream_loop", "-1")
+	// ffmpeg cannot seek in a script, so Run starts it anew for each pass of a URL.
+	if in.recorded && loop && in.script == "" {
+		options = append(options, "-stream_loop", "-1")
 	}
-	return append(arguments, "-i", in.address)
+	return options
 }
 
 // videoRate is what a total on the wire leaves for the picture itself.
@@ -137,13 +138,6 @@ func videoRate(total int64, tracks []protocol.Track) (int64, error) {
 		return 0, errors.New("that bitrate is too low for video: give --bitrate at least 100kbit/s")
 	}
 	return rate, nil
-}
-
-// rtpOutput makes ffmpeg send one track as RTP, with its RTCP, to a socket on loopback.
-// That is connected so that ffmpeg fails, and ends, if this process is killed.
-func rtpOutput(socket *net.UDPConn) []string {
-	return []string{"-f", "rtp", fmt.Sprintf("rtp://127.0.0.1:%d?rtcpport=%[1]d&pkt_size=%d&localaddr=127.0.0.1&connect=1",
-		socket.LocalAddr().(*net.UDPAddr).Port, packetBytes)}
 }
 
 func audioArguments() []string {

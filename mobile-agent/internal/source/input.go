@@ -2,14 +2,17 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
+
+	"github.com/fieldcast/fieldcast/internal/redact"
 )
 
 // input is what --input names.
@@ -19,8 +22,19 @@ type input struct {
 	// options come before ffmpeg's -i, and address after it.
 	options []string
 	address string
+	// url is empty unless the input is one. script then goes to ffmpeg's standard input, and names it.
+	url, script string
 	// recorded says that ffmpeg could read it faster than it plays.
 	recorded bool
+}
+
+// open returns an ffmpeg that reads the input, with further options for that. The caller adds the outputs.
+func (in input) open(ctx context.Context, options ...string) (*exec.Cmd, *tail) {
+	command, output := ffmpeg(ctx, slices.Concat(options, in.options, []string{"-i", in.address})...)
+	if in.script != "" {
+		command.Stdin = strings.NewReader(in.script)
+	}
+	return command, output
 }
 
 // Check fails if ffmpeg is missing, or the camera or file that text names.
@@ -51,23 +65,14 @@ func parse(text, system string) (input, error) {
 		return camera(text, system)
 	}
 	if strings.Contains(text, "://") {
-		u, err := url.Parse(text)
-		if err != nil {
-			return input{}, fmt.Errorf("--input is not a valid URL (%w): write it like rtsp://192.168.1.20/stream", errors.Unwrap(err))
-		}
-		in := input{name: u.Redacted(), address: text, recorded: u.Scheme == "http" || u.Scheme == "https" || u.Scheme == "file"}
-		if u.Scheme == "rtsp" {
-			// What is lost on the way from a camera cannot be repaired afterwards.
-			in.options = []string{"-rtsp_flags", "prefer_tcp"}
-		}
-		return in, nil
+		return remote(text)
 	}
 	info, err := os.Stat(text)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return input{}, fmt.Errorf("there is no file %q: give --input a video or sound file, a URL, or the word camera", text)
+		return input{}, fmt.Errorf("there is no file %q: give --input a video or sound file, a URL, or the word camera", redact.Address(text))
 	case err != nil:
-		return input{}, fmt.Errorf("cannot read %q (%w): check --input", text, errors.Unwrap(err))
+		return input{}, fmt.Errorf("cannot read %q (%w): check --input", redact.Address(text), errors.Unwrap(err))
 	case !info.Mode().IsRegular():
 		return input{}, fmt.Errorf("%q is not a plain file: give --input a video or sound file, a URL, or the word camera", text)
 	}

@@ -81,8 +81,8 @@ func passable(ctx context.Context, in input, description string, most int64) err
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	command, output := ffmpeg(ctx, slices.Concat([]string{"-loglevel", "error"}, in.options,
-		[]string{"-i", in.address, "-map", "0:V:0", "-c", "copy", "-t", fmt.Sprint(sampleSeconds), "-f", "framecrc", "pipe:1"})...)
+	command, output := in.open(ctx, "-loglevel", "error")
+	command.Args = append(command.Args, "-map", "0:V:0", "-c", "copy", "-t", fmt.Sprint(sampleSeconds), "-f", "framecrc", "pipe:1")
 	if err := command.Run(); err != nil {
 		return fmt.Errorf("it broke off (%s)", output.cause(in, err))
 	}

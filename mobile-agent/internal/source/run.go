@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -116,16 +115,17 @@ func (p *Plan) encode(ctx context.Context, r *run) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	// ffmpeg 5 cannot loop through copyArguments' filters, so Run starts it anew for each pass.
-	arguments := inputArguments(p.in, p.loop && !p.copied)
+	command, output := p.in.open(ctx, playOptions(p.in, p.loop && !p.copied)...)
 	var v *video
 	for i, t := range p.Tracks {
 		inlet := r.inlet(t.Codec, i == 0)
 		defer inlet.Close()
-		output := audioArguments()
+		options := audioArguments()
 		if t.Codec != protocol.CodecOpus {
-			if output = copyArguments(); !p.copied {
+			options = copyArguments()
+			if !p.copied {
 				v = &video{codec: t.Codec, stream: r.Stream, inlet: inlet, log: p.log, most: p.rate}
-				arguments = append(arguments, pictureArguments(p.rate)...)
+				command.Args = append(command.Args, pictureArguments(p.rate)...)
 				continue
 			}
 		}
@@ -134,9 +134,8 @@ func (p *Plan) encode(ctx context.Context, r *run) error {
 			return err
 		}
 		defer tap.listen(inlet.write, inlet.report)()
-		arguments = slices.Concat(arguments, output, rtpOutput(tap.UDPConn))
+		tap.attach(command, options)
 	}
-	command, output := ffmpeg(ctx, arguments...)
 	command.Stdout = nil
 	pictures, err := command.StdoutPipe()
 	if err == nil {

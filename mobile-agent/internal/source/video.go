@@ -98,7 +98,8 @@ func (v *video) encode(ctx context.Context, rate int64) (next int64, err error) 
 		v.inlet.write(p)
 	}, func(*rtcp.SenderReport) {})()
 
-	command, output := ffmpeg(ctx, append(videoArguments(v.codec, rate), rtpOutput(tap.UDPConn)...)...)
+	command, output := ffmpeg(ctx)
+	tap.attach(command, videoArguments(v.codec, rate))
 	pipe, err := command.StdinPipe()
 	if err == nil {
 		err = command.Start()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/internal/redact"
 	"github.com/fieldcast/fieldcast/internal/tomlfile"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -92,8 +93,14 @@ func Load(dir string) (s Settings, err error) {
 			err = fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	return s, err
+	if err != nil {
+		// The error may quote a camera's address that stands in the wrong place.
+		return s, errors.New(redact.Usage(err.Error(), strings.FieldsFunc(string(text), endsValue)))
+	}
+	return s, nil
 }
+
+func endsValue(r rune) bool { return strings.ContainsRune("\"'\r\n", r) }
 
 func (s Settings) check() error {
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(s.Streams)), slices.Sorted(maps.Keys(s.Feeds))) {

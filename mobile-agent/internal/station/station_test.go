@@ -55,13 +55,15 @@ func TestFaultySettingsNameTheCause(t *testing.T) {
 	for text, cause := range map[string]string{
 		"\ufeff" + mast + "bitrate = '300 kbit/s'": "", mast + "recrod = true": `line 3: "streams.mast.recrod"`, mast + "bitrate = 300000": "300000",
 		mast + "copy = true\nbitrate = '1Mbit/s'": "both copy and bitrate", mast + "[feeds.mast]\nfile = '/a'": "both a stream and a feed",
-		"[streams.Mast]\ninput = 'camera'": "Mast", "[streams.mast]": "needs an input", "[feeds.wind]\nfile = 'wind.log'": "full path",
+		mast + "bitrate = 'http://cam/flv?password=Hunter2'":                                  "http://cam/***",
+		"[streams.'rtsp://me:Hunter2@cam/" + strings.Repeat("a", 90) + "']\ninput = 'camera'": "rtsp://***@cam/***",
+		"[streams.Mast]\ninput = 'camera'":                                                    "Mast", "[streams.mast]": "needs an input", "[feeds.wind]\nfile = 'wind.log'": "full path",
 	} {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, FileName), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Load(dir); (err == nil) != (cause == "") || !strings.Contains(fmt.Sprint(err), cause) {
+		if _, err := Load(dir); (err == nil) != (cause == "") || !strings.Contains(fmt.Sprint(err), cause) || strings.Contains(fmt.Sprint(err), "Hunter2") {
 			t.Errorf("%q: %v", text, err)
 		}
 	}

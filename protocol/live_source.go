@@ -40,6 +40,8 @@ type Source struct {
 	// Private keeps it from all but those who come with one of Links.
 	Private bool     `json:"private,omitzero"`
 	Links   []Digest `json:"links,omitempty"`
+	// Held, unless nil, says that nothing of it is sent for now.
+	Held *Hold `json:"held,omitempty"`
 }
 
 // Codec is an encoding's name as in SDP's rtpmap, in lower case.

@@ -1,6 +1,6 @@
 // The player page: keeps a stream or a feed on screen for as long as the page is open.
 
-import { element, setBadge, setText } from "./dom.js";
+import { element, setBadge, setText, setVisible } from "./dom.js";
 import { showFeed } from "./feed.js";
 import { Refusal } from "./session.js";
 import { playStream } from "./stream.js";
@@ -14,6 +14,7 @@ const wording = {
   live: ["Live", ""],
   waiting: ["Waiting", "Nothing is being sent right now. It will start by itself."],
   ended: ["Ended", "This has ended. It will start again by itself if the publisher resumes."],
+  paused: ["Paused", ""],
   reconnecting: ["Reconnecting", "The connection is down. Trying again…"],
 };
 
@@ -65,7 +66,10 @@ async function watch(signal) {
       if (refusal?.status === 404) return giveUp("the link has expired, or was revoked");
       if (refusal?.final) return giveUp(refusal.message);
       retryAfter = refusal?.retryAfter ?? 0;
-      if (refusal?.status !== 409) show("reconnecting", refusal?.status === 503 ? refusal.message : "");
+      if (refusal?.status === 503 && refusal.message.includes("data budget")) {
+        setVisible("screen", true); // The reason stands there, and a feed has hidden it.
+        show("paused", refusal.message);
+      } else if (refusal?.status !== 409) show("reconnecting", refusal?.status === 503 ? refusal.message : "");
       else if (refusal.message.includes("out of reach")) show("waiting", refusal.message);
       else show(liveAt > 0 ? "ended" : "waiting");
     }

@@ -21,6 +21,7 @@ export const pictureOf = ({ height, frameRate }) => ({ height, width: Math.round
 /**
  * @typedef {object} Sending
  * @property {string} url
+ * @property {string} [againURL] takes the place of url once a session has been accepted
  * @property {Record<string, string>} headers
  * @property {MediaStream} media
  * @property {Quality} quality
@@ -34,7 +35,7 @@ export const pictureOf = ({ height, frameRate }) => ({ height, width: Math.round
  * @param {AbortSignal} signal
  * @throws {Refusal} if asking again is of no use
  */
-export async function keepSending({ url, headers, media, quality, report, began }, signal) {
+export async function keepSending({ url, againURL = url, headers, media, quality, report, began }, signal) {
   let wasLive = false;
   let failures = 0;
   while (!signal.aborted) {
@@ -51,7 +52,7 @@ export async function keepSending({ url, headers, media, quality, report, began 
         if (peer.connectionState !== "connecting") report(peer.connectionState === "connected");
       });
       began?.(session);
-      await Promise.race([session.open(url), ended]);
+      await Promise.race([session.open(url).then(() => (url = againURL)), ended]);
       await ended;
     } catch (error) {
       // After a cut, 409 is only our own last session, which has yet to time out.

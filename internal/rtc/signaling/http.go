@@ -183,7 +183,7 @@ func Refuse(w http.ResponseWriter, err error) {
 	case protocol.CodeNoNeighbor:
 		status = http.StatusServiceUnavailable
 		w.Header().Set("Retry-After", "1")
-	case protocol.CodeBusy:
+	case protocol.CodeBusy, protocol.CodeHeld:
 		status = http.StatusServiceUnavailable
 		w.Header().Set("Retry-After", "5")
 	}

@@ -110,7 +110,10 @@ func (r *Relay) show(name protocol.Site, resource protocol.Name, kind protocol.K
 	if s != nil && !s.Admits(link) {
 		return nil, protocol.NotLive(name, resource)
 	}
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	return s, s.Paused(name)
 }
 
 // find returns a source of the given kind. The caller holds r.mu.

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"slices"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/claim"
@@ -34,6 +35,11 @@ func (s *site) declare(live protocol.Live) {
 	if live.Site, live.Epoch, live.Away = s.name, s.own.Epoch, false; s.relay.bars(s.name, live) {
 		live.Sources = nil
 	}
+	for i, source := range live.Sources {
+		if source.Held != nil {
+			live.Sources[i].Held = source.Held.Dated(time.Now())
+		}
+	}
 	if s.own = live; live.Via != "" {
 		s.own.Sources, s.own.Via = nil, ""
 		if !claim.Later(s.told, live) {
@@ -57,7 +63,8 @@ func (s *site) hear(live protocol.Live) {
 }
 
 // settle brings the sources in line with what has been said, and passes that on.
-// Viewers of a source that is still there are not disturbed.
+// Viewers of a source that is still there are not disturbed, unless it is held: then
+// they are let go, so that they ask again and hear why.
 func (s *site) settle() {
 	wasVia := s.live.Via
 	if s.live = s.own; len(s.told.Sources) > 0 && claim.Compare(s.told, s.own) > 0 {
@@ -66,10 +73,10 @@ func (s *site) settle() {
 	earlier := s.sources
 	s.sources = map[protocol.Name]*source{}
 	for _, d := range s.live.Sources {
-		if kept := earlier[d.Name]; kept != nil && kept.ID == d.ID {
+		if kept := earlier[d.Name]; kept != nil && kept.ID == d.ID && (kept.Held != nil || d.Held == nil) {
 			s.sources[d.Name] = kept
 			delete(earlier, d.Name)
-			kept.Links = d.Links
+			kept.Links, kept.Held = d.Links, d.Held
 			if kept.log != nil && s.live.Via != wasVia {
 				kept.log.Pause()
 			}
@@ -131,7 +138,7 @@ func (s *site) timeAbsence() {
 		// A neighbor that is only out of reach is tried again for the next viewer.
 		for _, live := range []*protocol.Live{&s.own, &s.told} {
 			if live.Away {
-				live.Sources = nil
+				live.Sources = stillHeld(live.Sources)
 			}
 		}
 		for _, src := range s.sources {
@@ -141,6 +148,13 @@ func (s *site) timeAbsence() {
 		s.settle()
 	})
 	s.grace = grace
+}
+
+// stillHeld returns the sources whose hold has yet to end. Their agent may have hung up to save its budget.
+func stillHeld(sources []protocol.Source) []protocol.Source {
+	return slices.DeleteFunc(slices.Clone(sources), func(s protocol.Source) bool {
+		return s.Held == nil || s.Held.Until < time.Now().Unix()
+	})
 }
 
 // byID returns the source with the given id, or nil.

@@ -46,7 +46,7 @@ func TestAnotherAccountNeedsTheToken(t *testing.T) {
 	t.Parallel()
 	f := newField(t)
 	publisher := f.agent.Publish(f.folder)
-	for _, route := range []string{"PUT /api/files/x", "GET /api/status", "GET /api/qr", "POST /api/share", "POST /api/record", "POST /api/pause",
+	for _, route := range []string{"PUT /api/files/x", "GET /api/status", "GET /api/qr", "GET /api/links", "POST /api/share", "POST /api/record", "POST /api/pause",
 		"POST /api/urgent", "POST /api/confirm-deletions", "POST /whip/gate", "DELETE /whip/gate/x", "POST /feed/gps"} {
 		method, path, _ := strings.Cut(route, " ")
 		answer := curlAs(t, otherUID, "-X", method, "-d", "{}", publisher.URL+path)

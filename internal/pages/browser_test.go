@@ -20,6 +20,7 @@ func servePages(t *testing.T) (*http.ServeMux, *httptest.Server) {
 	mux := http.NewServeMux()
 	mux.Handle("/_/assets/", pages.Assets())
 	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { pages.Console(w) })
+	mux.HandleFunc("/api/links", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "[]") })
 	mux.HandleFunc("/_/watch/camp/gate", func(w http.ResponseWriter, _ *http.Request) { pages.Player(w, pages.PublicWatch("camp", "gate")) })
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)

@@ -3,6 +3,18 @@
 import { setBanner } from "./dom.js";
 import { authorization } from "./token.js";
 
+/** A refusal that a person can lift. The request is then sent again with the consent. */
+export class Question extends Error {
+  /**
+   * @param {string} text
+   * @param {string} consent
+   */
+  constructor(text, consent) {
+    super(text);
+    this.consent = consent;
+  }
+}
+
 /**
  * @param {string} route within /api/
  * @param {RequestInit} [init]
@@ -16,12 +28,14 @@ export async function request(route, init) {
 }
 
 /**
- * Returns the JSON of an answer, or throws its refusal as a sentence.
+ * Returns the JSON of an answer, or throws its refusal as a sentence or a Question.
  * @param {Response} response
  */
 export async function read(response) {
   if (response.ok) return response.json();
-  throw new Error(`The agent refused: ${(await response.text()).trim()}.`);
+  const text = (await response.text()).trim();
+  const consent = response.headers.get("Fieldcast-Consent");
+  throw consent ? new Question(text, consent) : new Error(`The agent refused: ${text}.`);
 }
 
 /**
@@ -40,3 +54,6 @@ export async function act(route, body) {
 export function command(route, body) {
   act(route, body).then(() => setBanner("refusal", ""), (error) => setBanner("refusal", error.message));
 }
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));

@@ -5,7 +5,7 @@ import { enableBroadcast } from "./broadcast.js";
 import { chart } from "./chart.js";
 import { element, setBadge, setBanner, setLink, setRows, setText, setVisible } from "./dom.js";
 import { enableDrop } from "./drop.js";
-import { enableLinks, enableQR } from "./links.js";
+import { enableLinks, enableQR, refreshLinks } from "./links.js";
 import { showQueue } from "./queue.js";
 import { authorization } from "./token.js";
 import { sleep } from "./wait.js";
@@ -100,6 +100,7 @@ async function refresh() {
     return;
   }
   show(latest);
+  await refreshLinks();
 }
 
 enableBroadcast(watchURL);

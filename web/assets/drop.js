@@ -1,10 +1,32 @@
 // Copies the files that are dropped on the console, or chosen there, into the folder.
 
-import { read, request } from "./api.js";
+import { messageOf, Question, read, request } from "./api.js";
 import { element, setText } from "./dom.js";
 import { count } from "./words.js";
 
 /** @typedef {{path: string, file: File}} Dropped */
+/** @typedef {Iterable<Dropped> | AsyncIterable<Dropped>} Source */
+
+/**
+ * The files of one drop. Its subfolder is fixed at the moment of the drop.
+ * @typedef {object} Drop
+ * @property {string} into
+ * @property {Source[]} sources
+ * @property {boolean} [despiteInherited] the answer to the question about an earlier device's files, which holds for the whole drop
+ */
+
+/**
+ * What has become of the drops since the page was last idle.
+ * @typedef {{added: number, failures: string[], remarks: string[]}} Outcome
+ */
+
+const shownNotes = 5;
+
+/**
+ * The drop that is being copied, and those that wait behind it.
+ * @type {Drop[]}
+ */
+const drops = [];
 
 /**
  * @param {FileSystemEntry} entry
@@ -24,44 +46,105 @@ async function* within(entry) {
 }
 
 /**
- * Returns what there is to say about the file, if anything.
- * @param {Dropped} dropped
+ * Asks the person, unless this drop has had the answer already.
+ * @param {Drop} drop
+ * @param {Question} question
  */
-async function put({ path, file }) {
-  const parts = `${element("into", HTMLInputElement).value.trim().replaceAll("\\", "/")}/${path}`.split("/").filter(Boolean);
-  if (parts.includes("..")) throw new Error("The subfolder must be within your folder.");
-  const [name, route] = [parts.join("/"), `files/${parts.map(encodeURIComponent).join("/")}`];
-  setText("added", `Copying ${name}…`);
-  let response = await request(route, { method: "PUT", body: file });
-  if (response.status === 409) {
-    if (!confirm(`${name} is in your folder already. Replace it?`)) throw new Error(`${name} was left as it is.`);
-    response = await request(`${route}?replace`, { method: "PUT", body: file });
-  }
-  const answer = await read(response);
-  return answer.ignored ? `${name} is ignored by your rules.` : answer.private ? `${name} is private.` : "";
+function agrees(drop, { consent, message }) {
+  if (consent !== "inherited") return confirm(message);
+  drop.despiteInherited ??= confirm(message);
+  return drop.despiteInherited;
 }
 
-/** @param {(Iterable<Dropped> | AsyncIterable<Dropped>)[]} sources */
-async function add(sources) {
-  let added = 0;
-  /** @type {string[]} */
-  const notes = [];
-  /** @param {Error} error */
-  const note = (error) => notes.push(error.message);
-  for (const source of sources) {
-    await (async () => {
-      for await (const dropped of source) await put(dropped).then((said) => (added++, said && notes.push(said)), note);
-    })().catch(note);
+/**
+ * Copies one file, and returns what there is to say about it, if anything.
+ * @param {Drop} drop
+ * @param {Dropped} dropped
+ */
+async function put(drop, { path, file }) {
+  const parts = `${drop.into}/${path}`.split("/").filter(Boolean);
+  if (parts.includes("..")) throw new Error("The subfolder must be within your folder.");
+  const name = parts.join("/");
+  const route = `files/${parts.map(encodeURIComponent).join("/")}`;
+  const consents = new URLSearchParams(drop.despiteInherited ? "inherited" : "");
+  setText("added", `Copying ${name}…`);
+  for (;;) {
+    try {
+      return remarkOn(await read(await request(`${route}?${consents}`, { method: "PUT", body: file })));
+    } catch (error) {
+      if (!(error instanceof Question)) throw error;
+      if (!agrees(drop, error)) throw new Error(`${name} ${error.consent === "replace" ? "was left as it is" : "was not added"}.`);
+      consents.set(error.consent, "");
+    }
   }
-  setText("added", [`Added ${count(added, "file")}.`, ...notes.slice(0, 5), notes.length > 5 ? "And more like these." : ""].join(" "));
+}
+
+/** @param {{path: string, private: boolean, ignored: boolean}} answer */
+function remarkOn(answer) {
+  if (answer.ignored) return `${answer.path} is ignored by your rules.`;
+  return answer.private ? `${answer.path} is private.` : "";
+}
+
+/**
+ * @param {Drop} drop
+ * @param {Source} source
+ * @param {Outcome} outcome
+ */
+async function copy(drop, source, outcome) {
+  for await (const dropped of source) {
+    try {
+      const remark = await put(drop, dropped);
+      outcome.added++;
+      if (remark) outcome.remarks.push(remark);
+    } catch (error) {
+      outcome.failures.push(messageOf(error));
+    }
+  }
+}
+
+/**
+ * Puts the failures first, so that no remark crowds them out.
+ * @param {Outcome} outcome
+ */
+function summarize({ added, failures, remarks }) {
+  const total = `Added ${count(added, "file")}${failures.length ? `; ${failures.length} not added` : ""}.`;
+  const notes = [...new Set(failures), ...remarks];
+  return [total, ...notes.slice(0, shownNotes), notes.length > shownNotes ? "And more like these." : ""].join(" ");
+}
+
+/**
+ * Queues a drop, for the subfolder that is named now.
+ * @param {Source[]} sources
+ */
+async function add(sources) {
+  const into = element("into", HTMLInputElement).value.trim().replaceAll("\\", "/");
+  const busy = drops.length > 0;
+  drops.push({ into, sources });
+  if (busy) return;
+  /** @type {Outcome} */
+  const outcome = { added: 0, failures: [], remarks: [] };
+  while (drops.length) {
+    for (const source of drops[0].sources) {
+      await copy(drops[0], source, outcome).catch((error) => outcome.failures.push(messageOf(error)));
+    }
+    drops.shift();
+  }
+  setText("added", summarize(outcome));
 }
 
 export function enableDrop() {
-  const [form, chooser] = [element("add", HTMLFormElement), element("files", HTMLInputElement)];
+  const form = element("add", HTMLFormElement);
+  const chooser = element("files", HTMLInputElement);
   /** @param {File} file */
   const single = (file) => [{ path: file.name, file }];
   form.addEventListener("submit", (event) => event.preventDefault());
-  chooser.addEventListener("change", () => add([...(chooser.files ?? [])].map(single)).then(() => (chooser.value = "")));
+  chooser.addEventListener("change", () => {
+    add([...(chooser.files ?? [])].map(single));
+    chooser.value = "";
+  });
+  addEventListener("beforeunload", (event) => {
+    if (drops.length) event.preventDefault();
+  });
   addEventListener("dragover", (event) => {
     event.preventDefault();
     form.classList.add("over");

@@ -4,17 +4,29 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"net/http"
-	"slices"
-	"strings"
 
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/incoming"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/intake"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// filesRoute is followed by a path within the folder.
-const filesRoute = "/api/files/"
+// question is a refusal that a person can lift, by sending the request again with a consent.
+type question struct{ consent, text string }
+
+func (q question) Error() string { return q.text }
+
+// fail answers with a line of text.
+func fail(w http.ResponseWriter, err error) {
+	status := http.StatusBadRequest
+	if q, ok := errors.AsType[question](err); ok {
+		w.Header().Set("Fieldcast-Consent", q.consent)
+		status = http.StatusConflict
+	} else if errors.Is(err, incoming.ErrDiskFull) {
+		status = http.StatusInsufficientStorage
+	}
+	http.Error(w, err.Error(), status)
+}
 
 // action takes and gives JSON. Its refusals are a line of text.
 func action[Request, Answer any](act func(context.Context, Request) (Answer, error)) http.HandlerFunc {
@@ -26,7 +38,7 @@ func action[Request, Answer any](act func(context.Context, Request) (Answer, err
 			answer, err = act(r.Context(), request)
 		}
 		if err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
+			fail(w, err)
 			return
 		}
 		reply(w, answer)
@@ -66,27 +78,3 @@ func (c Console) record(_ context.Context, r recordSwitch) (done struct{}, _ err
 }
 
 func confirm(in *intake.Intake, r struct{ Held int64 }) error { return in.Confirm(r.Held) }
-
-func (c Console) addFile(w http.ResponseWriter, r *http.Request) {
-	in, err := c.Host.Intake()
-	var path protocol.Path
-	if err == nil {
-		path, err = protocol.ParsePath(strings.TrimPrefix(r.URL.Path, filesRoute))
-	}
-	if err == nil {
-		names := slices.Values([]protocol.Path{path})
-		if r.URL.Query().Has("replace") {
-			names = nil
-		}
-		_, err = in.Folder.Add(path, names, http.MaxBytesReader(w, r.Body, protocol.MaxFileBytes))
-	}
-	switch {
-	case errors.Is(err, fs.ErrExist):
-		http.Error(w, string(path)+" is there already", http.StatusConflict)
-	case err != nil:
-		http.Error(w, err.Error(), http.StatusBadRequest)
-	default:
-		view, _ := in.View()
-		reply(w, map[string]bool{"private": view.Rules.IsPrivate(string(path)), "ignored": view.Rules.IsIgnored(string(path))})
-	}
-}

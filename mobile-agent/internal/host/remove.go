@@ -58,10 +58,12 @@ func (h *Host) Remove(_ context.Context, r Removal) (done Removed, err error) {
 		}
 		deletions = append(deletions, state.File{Entry: protocol.Entry{Path: file.Path, Deleted: true}})
 	}
-	err = h.State.Record(deletions)
+	if err := h.State.Record(deletions); err != nil {
+		return done, err
+	}
 	in, none := h.Intake()
 	if none == nil {
 		in.Recorded()
 	}
-	return Removed{len(deletions), none == nil}, err
+	return Removed{len(deletions), none == nil}, h.endOrphanedLinks()
 }

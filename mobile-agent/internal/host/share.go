@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/lan"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/links"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -22,51 +22,94 @@ import (
 // confirmTime is how long a change of the links waits for home's word.
 const confirmTime = 10 * time.Second
 
+// ErrWholeSite refuses a link to the published folder itself, unless that is said to be meant.
+var ErrWholeSite = errors.New("that is the published folder itself, so the link would open every private file of the site")
+
 // Share asks for a link to a stream or a feed, or else to a path, or for a link's end.
 type Share struct {
-	// Path is as its user has typed it.
-	Path     string
-	Live     protocol.Name `json:",omitempty"`
-	Lifetime time.Duration
-	Revoke   string
+	// Path is as its user has typed it. WholeSite says that it may be the published folder itself.
+	Path      string
+	WholeSite bool
+	Live      protocol.Name `json:",omitempty"`
+	Lifetime  time.Duration
+	// Revoke is a link's ID, address or token, or "all".
+	Revoke string
 	// Room, unless 0, makes it a link by which so many bytes can be added to the folder at Path.
 	Room int64
 }
 
-// Shared is the answer to a Share. Confirmed says that home knows.
+// Shared is the answer to a Share. Confirmed says that home knows, or has no need to.
 type Shared struct {
-	URL       string
+	ID, URL   string
 	Confirmed bool
 }
 
-// Share makes or revokes a private link.
-func (h *Host) Share(ctx context.Context, s Share) (shared Shared, err error) {
-	if s.Room > 0 {
-		return h.inbox(s)
+// Share makes or revokes a private link or an upload link.
+func (h *Host) Share(ctx context.Context, s Share) (Shared, error) {
+	switch {
+	case s.Revoke != "":
+		return h.revoke(ctx, strings.TrimSpace(s.Revoke))
+	case s.Room > 0:
+		return h.makeInbox(s)
 	}
-	if s.Revoke != "" {
-		_, token, inbox := strings.Cut(strings.Trim(s.Revoke, "/ \r\n"), lan.InboxRoute)
-		if revoked, err := h.State.RevokeInboxes(sha256.Sum256([]byte(token)), s.Revoke == "all"); err != nil || revoked && inbox {
-			return Shared{Confirmed: true}, err
-		}
-		err = h.Link.Links.Revoke(s.Revoke)
-	} else {
-		shared.URL, err = h.link(s)
-	}
-	if err != nil {
-		return Shared{}, err
-	}
+	return h.makeLink(ctx, s)
+}
+
+// awaitHome reports whether home has the links as they stand, after a short wait.
+func (h *Host) awaitHome(ctx context.Context) bool {
 	wait := confirmTime
 	if report := h.Link.Report(); !report.Online && report.Problem != nil {
 		wait = time.Second
 	}
 	ctx, release := context.WithTimeout(ctx, wait)
 	defer release()
-	shared.Confirmed = h.Link.Links.Await(ctx)
-	return shared, nil
+	return h.Link.Links.Await(ctx)
 }
 
-func (h *Host) inbox(s Share) (Shared, error) {
+func (h *Host) revoke(ctx context.Context, typed string) (Shared, error) {
+	chosen := chooser(typed)
+	inboxes, err := h.State.Inboxes()
+	if err != nil {
+		return Shared{}, err
+	}
+	foundInbox := false
+	for _, inbox := range inboxes {
+		if !chosen(inbox.Digest) {
+			continue
+		}
+		foundInbox = true
+		if err := h.State.RevokeInbox(inbox.Digest); err != nil {
+			return Shared{}, err
+		}
+	}
+	foundLink, err := h.Link.Links.Revoke(chosen)
+	switch {
+	case err != nil:
+		return Shared{}, err
+	case foundLink:
+		return Shared{Confirmed: h.awaitHome(ctx)}, nil
+	case foundInbox || typed == "all":
+		return Shared{Confirmed: true}, nil
+	}
+	return Shared{}, errors.New("that is none of this agent's links, or it has expired or been revoked already: `mobile-agent share` lists them, with their IDs")
+}
+
+// chooser returns the test for the links that are meant by an ID, an address, a token or "all".
+func chooser(typed string) func(protocol.Digest) bool {
+	token := typed
+	for _, route := range []string{protocol.LinkRoute, lan.InboxRoute} {
+		if _, rest, found := strings.Cut(typed, route); found {
+			token = rest
+			break
+		}
+	}
+	token, _, _ = strings.Cut(token, "/")
+	return func(digest protocol.Digest) bool {
+		return typed == "all" || strings.EqualFold(typed, links.ID(digest)) || digest == sha256.Sum256([]byte(token))
+	}
+}
+
+func (h *Host) makeInbox(s Share) (Shared, error) {
 	p, none := h.published()
 	if none != nil || p.nearby == nil {
 		return Shared{}, errors.New("an upload link works on the local network: run mobile-agent publish FOLDER --lan :7071 first")
@@ -76,42 +119,34 @@ func (h *Host) inbox(s Share) (Shared, error) {
 		return Shared{}, err
 	}
 	if info, absent := os.Lstat(filepath.Join(p.Intake.Folder.Dir, string(path))); path == "" || folder.Hidden(string(path)) || absent == nil && !info.IsDir() {
-		return Shared{}, fmt.Errorf("%q is no subfolder that is published: name one, such as photos; it need not exist yet", s.Path)
+		return Shared{}, fmt.Errorf("%q is no subfolder that is published: name one, such as photos; it need not exist yet", cmp.Or(s.Path, "."))
 	}
-	token := strings.ToLower(rand.Text())
-	return Shared{p.nearby.URL + lan.InboxRoute + token + "/", true}, h.State.AddInbox(sha256.Sum256([]byte(token)), state.Inbox{Path: path, Room: s.Room}, s.Lifetime)
+	token, digest := links.NewToken()
+	if err := h.State.AddInbox(state.Inbox{Digest: digest, Path: path, Room: s.Room, Expires: links.Expiry(s.Lifetime)}); err != nil {
+		return Shared{}, err
+	}
+	return Shared{ID: links.ID(digest), URL: p.nearby.URL + lan.InboxRoute + token + "/", Confirmed: true}, nil
 }
 
-func (h *Host) link(s Share) (address string, err error) {
-	var path protocol.Path
-	var tail string
-	if s.Live == "" {
-		if path, tail, err = h.locate(s.Path); err != nil {
-			return "", err
-		}
+func (h *Host) makeLink(ctx context.Context, s Share) (Shared, error) {
+	target, err := h.target(s)
+	if err != nil {
+		return Shared{}, err
 	}
-	token, err := h.Link.Links.Add(path, s.Live, s.Lifetime)
+	token, digest := links.NewToken()
+	add := func() error { return h.Link.Links.Add(digest, target, s.Lifetime) }
+	if target.Live != "" {
+		err = h.Link.Live.Share(target.Live, add)
+	} else {
+		err = add()
+	}
+	if err != nil {
+		return Shared{}, err
+	}
+	path := protocol.LinkRoute + token + "/" + string(target.Path)
+	if target.Folder && target.Path != "" {
+		path += "/"
+	}
 	home := cmp.Or(h.Link.Report().HomeURL, h.Link.Member.HomeURL)
-	return home + (&url.URL{Path: protocol.LinkRoute + token + "/" + tail}).EscapedPath(), err
-}
-
-// locate returns the path of a file or folder that is or will be published, and its address.
-func (h *Host) locate(typed string) (path protocol.Path, address string, err error) {
-	dir, err := h.State.Folder()
-	if err == nil {
-		path, err = folder.Within(dir, typed)
-	}
-	if err != nil || path == "" {
-		return path, "", err
-	}
-	known, err := h.State.Under(string(path))
-	info, missing := os.Lstat(filepath.Join(dir, filepath.FromSlash(string(path))))
-	switch {
-	case err != nil:
-	case len(known) == 0 && (dir == "" || missing != nil):
-		err = fmt.Errorf("%q is not in the published folder: give a path within it, such as notes/report.pdf", typed)
-	case len(known) > 0 && known[0].Path != path || len(known) == 0 && info.IsDir():
-		return path, string(path) + "/", nil
-	}
-	return path, string(path), err
+	return Shared{ID: links.ID(digest), URL: home + (&url.URL{Path: path}).EscapedPath(), Confirmed: h.awaitHome(ctx)}, nil
 }

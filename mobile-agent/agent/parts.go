@@ -15,6 +15,7 @@ import (
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/console"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/host"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/incoming"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/links"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
@@ -55,6 +56,7 @@ func assemble(config Config, m member.Member, st *state.State) (*parts, error) {
 	shelf.Use(last, limit)
 	a := &parts{Config: config, desk: &local.Desk{}}
 	a.Log = a.desk.Logger(config.Log)
+	incoming.Recover(st, a.Log)
 	dialer, up := m.Dialer(config.Network, config.Random), uplink.New()
 	link := &session.Link{Member: m, Dir: config.State, Dialer: dialer, Uplink: up, Ledger: ledger, Links: shared, Log: a.Log,
 		Live: live.New(live.Config{Dialer: dialer.On(ledger.Live().On(up.Charged(network.Eager(config.Network)))), Uplink: up, Account: ledger.Live(),

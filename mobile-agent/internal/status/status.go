@@ -42,6 +42,8 @@ type Status struct {
 	Resting       int    `json:"resting"`
 	HeldDeletions int64  `json:"held_deletions"`
 	HeldExample   string `json:"held_example"`
+	// UnheardRevocations counts the links that are revoked here, and that home may still honour.
+	UnheardRevocations int `json:"unheard_revocations"`
 	// Inherited counts the files that home has from an earlier device, and the folder lacks.
 	Inherited   int64       `json:"inherited"`
 	Connections Connections `json:"connections"`
@@ -104,6 +106,9 @@ func Stored(m member.Member, st *state.State, ledger *budget.Ledger) (s Status, 
 	s = Status{Site: m.Grant.Site(), URL: m.SiteURL, HomeURL: m.HomeURL, Live: []live.Status{}, Skipped: []Skipped{}, Faults: []string{},
 		Queue: []Queued{}, Budget: newBudget(ledger.Standing())}
 	if s.Folder, err = st.Folder(); err != nil {
+		return s, err
+	}
+	if s.UnheardRevocations, err = st.UnheardRevocations(); err != nil {
 		return s, err
 	}
 	if err := s.loadLive(st); err != nil {
@@ -169,6 +174,9 @@ func (s Status) Print(w io.Writer) error {
 	row("Pending", "%s", pending)
 	if s.HeldDeletions > 0 {
 		row("Held", "%s; if meant, confirm in the console, or run publish again with --confirm-deletions", english.Plural(int(s.HeldDeletions), "deletion", ""))
+	}
+	if s.UnheardRevocations > 0 {
+		row("Links", "%s", UnheardRevocations(s.UnheardRevocations))
 	}
 	if s.Inherited > 0 {
 		row("Inherited", "%s", Inherited(s.Inherited))

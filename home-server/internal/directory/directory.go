@@ -103,7 +103,7 @@ func (d *Directory) Live(site protocol.Site) []pages.Live {
 func (s *site) public() (list []pages.Live) {
 	if s != nil && !s.live.Away {
 		for _, source := range s.live.Sources {
-			if !source.Private {
+			if !source.Private && source.Held == nil {
 				list = append(list, pages.Live{Name: source.Name, Kind: string(source.Kind)})
 			}
 		}
@@ -121,7 +121,7 @@ func (d *Directory) find(of protocol.Site, name protocol.Name, kind protocol.Kin
 	if s := d.sites[of]; s != nil {
 		for _, source := range s.live.Sources {
 			if source.Name == name && source.Admits(link) {
-				return s, source, source.Expect(of, kind)
+				return s, source, cmp.Or(source.Expect(of, kind), source.Paused(of))
 			}
 		}
 	}

@@ -96,8 +96,9 @@ func (s *site) settle() {
 	}
 	before := s.carrier
 	s.live, s.carrier = best.Live, best.from
+	// Readers of a feed that is held ask again, and so hear why.
 	for id, r := range s.relays {
-		if i := slices.IndexFunc(s.live.Sources, func(source protocol.Source) bool { return source.ID == id }); i < 0 {
+		if i := slices.IndexFunc(s.live.Sources, func(source protocol.Source) bool { return source.ID == id && source.Held == nil }); i < 0 {
 			r.log.Close()
 			delete(s.relays, id)
 		} else if r.expel(s.live.Sources[i]); s.carrier != before {

@@ -28,7 +28,7 @@ func (s *Server) ServeAtom(w http.ResponseWriter, r *http.Request) {
 		}
 		recent, err := s.Catalog.Recent(site, atomEntries)
 		if err == nil {
-			made.Document, err = pages.Atom(site, s.Addresses.Of(site), s.Addresses.Public+AtomRoute+string(site), items(recent, false))
+			made.Document, err = pages.Atom(site, s.Addresses.Of(site), s.Addresses.Public+AtomRoute+string(site), s.describedItems(site, recent, false, noDeadline))
 		}
 		return made, err
 	})

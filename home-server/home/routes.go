@@ -19,17 +19,20 @@ func (p parts) routes() http.Handler {
 	router, sites := chi.NewRouter(), p.sites
 	router.Use(middleware.GetHead)
 	router.Get(protocol.ControlRoute, p.ServeHTTP)
-	sessioned, directed := router.With(p.Node.Sessioned), router.With(p.Node.Directed)
+	sessioned := router.With(p.Node.Sessioned)
 	sessioned.Post(protocol.DataRoute+"{transfer}", p.Ingest.ServeData)
 	sessioned.Post(protocol.PreviewRoute+"{version}", p.Ingest.ServePreview)
 	sessioned.Get(protocol.ContentRoute+"{version}", p.Archive.ServeHTTP)
 	sessioned.Get(protocol.LaneRoute, p.Mesh.ServeLane)
 	router.Get("/_/health", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	router.Get(site.AtomRoute+"{site}", sites.ServeAtom)
+	indexed := router.With(p.index)
+	indexed.Get(site.AtomRoute+"{site}", sites.ServeAtom)
 	router.Handle("/_/assets/*", pages.Assets())
-	p.Directory.Routes(directed, sites.Recordings)
-	camera.Door{Catalog: p.Catalog, Directory: p.Directory, Limits: p.Limits, Public: p.Addresses.Public}.Routes(directed)
+	p.Directory.Routes(indexed.With(p.Node.Directed), sites.Recordings)
+	door := camera.Door{Catalog: p.Catalog, Directory: p.Directory, Origins: sites.Origins, Limits: p.Limits, Public: p.Addresses.Public}
+	door.Routes(router, p.Node.Directed)
 	router.Get("/*", sites.ServeHTTP)
+	router.Options("/*", pages.Preflight)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path := r.URL.Path; {
 		// Reads of files are nearly all requests, and need no routing.
@@ -40,5 +43,13 @@ func (p parts) routes() http.Handler {
 		default:
 			router.ServeHTTP(w, r)
 		}
+	})
+}
+
+// index keeps search engines from the routes of a {site} that is not listed.
+func (p parts) index(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p.sites.Origins.Index(w.Header(), protocol.Site(chi.URLParam(r, "site")))
+		next.ServeHTTP(w, r)
 	})
 }

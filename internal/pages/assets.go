@@ -35,7 +35,7 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 	header.Set("Content-Type", assetTypes[path.Ext(name)])
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("ETag", fmt.Sprintf(`"%x"`, digest[:12]))
-	header.Set("Access-Control-Allow-Origin", "*") // A sandboxed page has an origin of its own.
+	AllowReading(header) // A sandboxed page has an origin of its own.
 	header.Set("Cache-Control", "no-cache")
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 }

@@ -35,9 +35,11 @@ func (d *Document) Serve(w http.ResponseWriter, r *http.Request, takesGzip bool)
 	header.Set("ETag", d.etag)
 	header.Set("Vary", "Accept, Accept-Encoding")
 	// It is public, or its address is the secret; and a sandboxed page reads itself across origins.
-	header.Set("Access-Control-Allow-Origin", "*")
+	AllowReading(header)
 	switch {
 	case strings.Contains(r.Header.Get("If-None-Match"), d.etag):
+		// A browser replaces the stored policies with those of a 304, so the caller's must not come alone.
+		header.Add(policyHeader, d.policy)
 		w.WriteHeader(http.StatusNotModified)
 	case takesGzip:
 		header.Set("Content-Encoding", "gzip")
@@ -55,7 +57,7 @@ func (d *Document) write(w http.ResponseWriter, status int, body []byte) {
 	header.Set("Content-Length", strconv.Itoa(len(body)))
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "no-referrer")
-	header.Add("Content-Security-Policy", d.policy)
+	header.Add(policyHeader, d.policy)
 	if header.Get("Cache-Control") == "" {
 		header.Set("Cache-Control", "no-cache")
 	}

@@ -2,6 +2,7 @@
 
 import { openCamera } from "./camera.js";
 import { element, setBadge, setBanner, setVisible } from "./dom.js";
+import { sleep } from "./wait.js";
 import { keepSending, pictureOf, qualities } from "./whip.js";
 
 const form = element("camera", HTMLFormElement);
@@ -17,13 +18,43 @@ let session;
 let awake;
 let facingMode = "environment";
 let switching = false;
+/** When the link expires, by this device's clock. It is Infinity until home has said. */
+let expiresAt = Infinity;
 
 const picture = () => pictureOf(qualities[qualityField.value]);
+const authorization = () => ({ Authorization: `Bearer ${/\w*/.exec(location.hash.slice(1))}` });
 
 /** @param {unknown} error */
 function complain(error) {
   const text = error instanceof Error ? error.message : String(error);
   setBanner("problem", text[0].toUpperCase() + text.slice(1));
+}
+
+/**
+ * Asks home how long the link holds, unless that is known. A home that is out of reach is no error.
+ * @throws {Error} if the link does not hold
+ */
+async function checkLink() {
+  if (expiresAt === Infinity) {
+    const answer = await fetch(form.dataset.link ?? "", { headers: authorization(), signal: AbortSignal.timeout(5000) })
+      .then(async (response) => ({ status: response.status, text: await response.text() }))
+      .catch(() => undefined);
+    if (answer?.status === 403) throw new Error(answer.text);
+    if (answer?.status === 200) expiresAt = Date.now() + JSON.parse(answer.text).seconds * 1000;
+  }
+  if (Date.now() >= expiresAt) throw new Error("This link has expired: ask for a new one");
+}
+
+/**
+ * Keeps checking the link until signal aborts. One long timer would stand still while the phone sleeps.
+ * @param {AbortSignal} signal
+ * @throws {Error} once the link does not hold
+ */
+async function watchLink(signal) {
+  while (!signal.aborted) {
+    await checkLink();
+    await sleep(1, signal);
+  }
 }
 
 // The browser lets go of the lock whenever the page is hidden.
@@ -70,23 +101,28 @@ function setBusy(busy) {
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   stopping = new AbortController();
+  const { signal } = stopping;
   setBusy(true);
   setBanner("problem", "");
   setBadge("Connecting");
+  expiresAt = Infinity; // A new link opens in this page without a reload.
   try {
+    await checkLink();
     preview.srcObject = media = await openCamera({ ...picture(), facingMode });
     keepAwake();
-    await keepSending({
+    const sending = keepSending({
       url: form.dataset.whip ?? "",
-      headers: { Authorization: `Bearer ${/\w*/.exec(location.hash.slice(1))}` },
+      headers: authorization(),
       media,
       quality: qualities[qualityField.value],
-      report: (live) => setBadge(live ? "Live" : "Reconnecting", live ? "live" : ""),
+      report: (live) => signal.aborted || setBadge(live ? "Live" : "Reconnecting", live ? "live" : ""),
       began: (next) => (session = next),
-    }, stopping.signal);
+    }, signal);
+    await Promise.race([sending, watchLink(signal)]);
   } catch (error) {
     complain(error);
   }
+  stopping.abort();
   for (const track of media?.getTracks() ?? []) track.stop();
   media = undefined;
   awake?.then((lock) => lock?.release());

@@ -2,8 +2,10 @@ package catalog
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -22,6 +24,9 @@ type cache struct {
 	changed chan struct{}
 	// editions counts the changes of each site, and under "" those of all.
 	editions map[protocol.Site]int64
+	// siteChanges counts the changes that concern a whole site. Each outdates tenants.
+	siteChanges atomic.Int64
+	tenants     tenantCache
 }
 
 func (c *cache) init() {
@@ -77,6 +82,9 @@ func (c *cache) hold(site protocol.Site, paths []protocol.Path) (release func())
 		}
 		if len(paths) > 0 {
 			c.editions[site]++
+		}
+		if slices.Contains(paths, "") {
+			c.siteChanges.Add(1)
 		}
 		close(c.changed)
 		c.changed = make(chan struct{})

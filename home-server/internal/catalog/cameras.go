@@ -37,19 +37,22 @@ func (c *Catalog) InviteCamera(name protocol.Name, lifetime time.Duration) (toke
 	})
 }
 
-// Camera returns the epoch in which a token lets a phone go live as a site, or why it does not.
-func (c *Catalog) Camera(site protocol.Site, token string) (epoch protocol.Epoch, err error) {
+// Camera returns the epoch in which a token lets a phone go live as a site, and for how many more
+// seconds, or why it does not.
+func (c *Catalog) Camera(site protocol.Site, token string) (epoch protocol.Epoch, seconds int64, err error) {
 	digest := sha256.Sum256([]byte(token))
-	err = c.db.QueryRow(`SELECT epoch FROM grants WHERE key = ? AND camera > ? AND name = ?`, digest[:], time.Now().Unix(), site).Scan(&epoch)
+	now := time.Now().Unix()
+	var expires int64
+	err = c.db.QueryRow(`SELECT epoch, camera FROM grants WHERE key = ? AND camera > ? AND name = ?`, digest[:], now, site).Scan(&epoch, &expires)
 	if errors.Is(err, sql.ErrNoRows) {
-		return 0, protocol.Errorf(protocol.CodeForbidden, "this link is incomplete or has expired: ask for a new one")
+		return 0, 0, protocol.Errorf(protocol.CodeForbidden, "this link is incomplete or has expired: ask for a new one")
 	} else if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	if barred := checkCurrent(c.db, protocol.Grant{Role: protocol.RoleSite, Name: protocol.Name(site), Epoch: epoch}); protocol.CodeOf(barred) != "" {
-		return 0, protocol.Errorf(protocol.CodeForbidden, "this link was revoked or replaced: ask for a new one")
+		return 0, 0, protocol.Errorf(protocol.CodeForbidden, "this link was revoked or replaced: ask for a new one")
 	} else if barred != nil {
-		return 0, barred
+		return 0, 0, barred
 	}
-	return epoch, nil
+	return epoch, expires - now, nil
 }

@@ -1,7 +1,6 @@
 package site
 
 import (
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -24,19 +23,4 @@ func (a Addresses) Of(site protocol.Site) string {
 	}
 	host := strings.TrimSuffix(string(site)+"."+a.Domain+":"+public.Port(), ":")
 	return public.Scheme + "://" + host + "/"
-}
-
-// split returns the name of the site that a request is for, and the path within
-// it. The path begins with a slash, or is empty if the request ends at the name.
-func (a Addresses) split(r *http.Request) (name, path string, ownHost bool) {
-	if a.Domain != "" {
-		host := strings.TrimSuffix(strings.ToLower((&url.URL{Host: r.Host}).Hostname()), ".")
-		public, err := url.Parse(a.Public)
-		if name, ok := strings.CutSuffix(host, "."+a.Domain); ok && err == nil && !strings.EqualFold(host, public.Hostname()) {
-			return name, r.URL.Path, true
-		}
-	}
-	rest := strings.TrimPrefix(r.URL.Path, "/")
-	name, _, _ = strings.Cut(rest, "/")
-	return name, rest[len(name):], false
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/fieldcast/fieldcast/home-server/internal/directory"
 	"github.com/fieldcast/fieldcast/home-server/internal/ingest"
 	"github.com/fieldcast/fieldcast/home-server/internal/mesh"
+	"github.com/fieldcast/fieldcast/home-server/internal/origin"
 	"github.com/fieldcast/fieldcast/internal/clients"
 	"github.com/fieldcast/fieldcast/internal/pages"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -45,18 +46,26 @@ type Config struct {
 // Server answers GET and HEAD for every path outside /_/.
 type Server struct {
 	Config
-	hot   *hot
-	shelf shelf
-	spare spare
-	// shrinking is held by whoever makes a thumbnail, which may take 100 MB.
-	shrinking chan struct{}
-	requests  atomic.Int64
+	// Origins keeps the sites apart in browsers.
+	Origins  *origin.Policy
+	hot      *hot
+	shelf    shelf
+	spare    spare
+	requests atomic.Int64
 }
 
 // New returns a server. Close it after use.
 func New(config Config) (*Server, error) {
+	peerURLs, err := config.Catalog.PeerURLs()
+	if err != nil {
+		return nil, err
+	}
+	origins, err := origin.NewPolicy(config.Catalog, config.Addresses.Public, peerURLs, config.Addresses.Domain)
+	if err != nil {
+		return nil, err
+	}
 	hot, err := newHot()
-	return &Server{Config: config, hot: hot, shrinking: make(chan struct{}, 1)}, err
+	return &Server{Config: config, Origins: origins, hot: hot}, err
 }
 
 // Forget empties the hot cache, which may hold what was found damaged.
@@ -72,7 +81,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.requests.Add(1)
 	// Readers always ask again, so that they hear of a new version. It costs a 304.
 	w.Header()["Cache-Control"] = noCache
-	name, rest, ownHost := s.Addresses.split(r)
+	name, rest := s.split(r)
 	if name == "" && rest == "" {
 		s.serveRoot(w, r)
 		return
@@ -82,11 +91,20 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		NotFound(w, r)
 		return
 	}
-	// Here all sites have one origin, so none may use it.
-	if s.Addresses.Domain != "" && !ownHost {
-		w.Header()[policyHeader] = sandbox
+	if s.Origins.Public(w, r, site) {
+		s.serve(w, r, view{Scope: catalog.Scope{Site: site}}, rest)
 	}
-	s.serve(w, r, view{Scope: catalog.Scope{Site: site}}, rest)
+}
+
+// split returns the name of the site that a request is for, and the path within
+// it. The path begins with a slash, or is empty if the request ends at the name.
+func (s *Server) split(r *http.Request) (name, rest string) {
+	if owner, ownHost := s.Origins.HostOwner(r); ownHost {
+		return owner, r.URL.Path
+	}
+	rest = strings.TrimPrefix(r.URL.Path, "/")
+	name, _, _ = strings.Cut(rest, "/")
+	return name, rest[len(name):]
 }
 
 // view is a site as one reader may see it.
@@ -118,7 +136,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, v view, rest stri
 }
 
 func (s *Server) fail(w http.ResponseWriter, err error, about ...any) {
-	if clear(w.Header()); s.cutOff() {
+	pages.ResetHeader(w.Header())
+	if s.cutOff() {
 		pages.Later(w, "Out of reach", "This server cannot reach its storage just now, and has no copy of this at hand. This page tries again by itself.")
 		return
 	}

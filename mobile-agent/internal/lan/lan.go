@@ -77,11 +77,16 @@ func (s *Server) Close() {
 func (s *Server) Run(ctx context.Context) error {
 	router := chi.NewRouter()
 	router.Use(middleware.GetHead)
+	// Search engines belong at home, which knows whether the site is listed.
+	router.Use(withHeader(pages.NoIndex))
 	router.NotFound(notFound)
 	router.Handle("/_/assets/*", pages.Assets())
 	s.nearby.Routes(router, s.recordings)
-	router.Get(InboxRoute+"{token}/", s.serveInbox)
-	router.Put(InboxRoute+"{token}/*", s.addFile)
+	// The site's scripts have this origin, so the page that holds an upload link's token must not.
+	inbox := router.With(withHeader(pages.Sandbox))
+	inbox.Get(InboxRoute+"{token}/", s.serveInbox)
+	inbox.Options(InboxRoute+"{token}/*", pages.Preflight)
+	inbox.Put(InboxRoute+"{token}/*", s.addFile)
 	root := "/" + string(s.Site)
 	for _, short := range []string{"/", root} {
 		router.Get(short, http.RedirectHandler(root+"/", http.StatusFound).ServeHTTP)
@@ -97,6 +102,16 @@ func (s *Server) Run(ctx context.Context) error {
 		}
 	})
 	return serve.HTTP(ctx, s.limits.Listener(s.listener), s.limits.Handler(router), s.Log)
+}
+
+// withHeader returns middleware that applies set to the header of each response.
+func withHeader(set func(http.Header)) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			set(w.Header())
+			next.ServeHTTP(w, r)
+		})
+	}
 }
 
 func notFound(w http.ResponseWriter, _ *http.Request) {

@@ -3,6 +3,7 @@ package relay
 import (
 	"crypto/rand"
 	"sync/atomic"
+	"time"
 
 	"github.com/fieldcast/fieldcast/internal/rtc"
 	"github.com/fieldcast/fieldcast/internal/rtc/signaling"
@@ -30,12 +31,35 @@ func (r *Relay) film(signal protocol.Signal) (protocol.Answer, error) {
 	}
 	if signal.Action == protocol.ActionHangUp {
 		defer r.mu.Unlock()
-		s.camera, s.own.Sources = nil, nil
-		s.settle()
+		s.endCamera()
 		return protocol.Answer{}, nil
 	}
 	r.mu.Unlock()
 	return c.Patch(signal)
+}
+
+// endCamera ends the phone's stream, and does not wait for it to return. The caller holds Relay.mu.
+func (s *site) endCamera() {
+	s.camera = nil
+	s.own.Sources = nil
+	s.settle()
+}
+
+// expireCamera ends c's stream after some seconds, unless it has ended or stop is called before.
+// With 0 seconds it does nothing.
+func (r *Relay) expireCamera(s *site, c *camera, seconds int64) (stop func()) {
+	if seconds <= 0 {
+		return func() {}
+	}
+	timer := time.AfterFunc(time.Duration(seconds)*time.Second, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if s.camera == c {
+			r.Log.Info("a camera's link has expired", "site", s.name)
+			s.endCamera()
+		}
+	})
+	return func() { timer.Stop() }
 }
 
 // takeCamera makes a new source each time: a new connection has new clocks, and players come again by themselves.
@@ -67,7 +91,9 @@ func (r *Relay) takeCamera(signal protocol.Signal) (protocol.Answer, error) {
 	}
 	c, tag := &camera{id: rand.Text()}, session.Tag()
 	src.stream, s.camera = stream, c
+	stopExpiry := r.expireCamera(s, c, signal.CameraSeconds)
 	c.media = src.run(session, func(cause error) {
+		stopExpiry()
 		r.Log.Info("camera left", "site", s.name, "cause", cause)
 		r.mu.Lock()
 		defer r.mu.Unlock()

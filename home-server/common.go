@@ -7,8 +7,11 @@ import (
 	"io/fs"
 
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
+	"github.com/fieldcast/fieldcast/home-server/internal/pairing"
 	"github.com/fieldcast/fieldcast/home-server/internal/postgres"
 	"github.com/fieldcast/fieldcast/home-server/internal/upkeep"
+	"github.com/fieldcast/fieldcast/internal/database"
+	"github.com/fieldcast/fieldcast/internal/disk"
 )
 
 // common holds the flags of every command.
@@ -25,10 +28,13 @@ type storeFlag struct {
 // use runs act on the catalog of a home or a mirror that exists, whether or not it is being served.
 func (c common) use(act func(*catalog.Catalog) error) error {
 	cat, err := c.open()
-	if err != nil {
-		return err
+	if err == nil {
+		err = errors.Join(act(cat), cat.Close())
 	}
-	return errors.Join(act(cat), cat.Close())
+	if database.IsFull(err) {
+		return fmt.Errorf("%w: free some space there, and run this again", err)
+	}
+	return err
 }
 
 // rule is use for what a mirror cannot do.
@@ -41,7 +47,21 @@ func (c common) rule(act func(*catalog.Catalog) error) error {
 	})
 }
 
+func (c common) directory() pairing.Directory { return upkeep.Directory(disk.OS{}, c.Data) }
+
+// open refuses a directory whose catalog does not belong to its content.
 func (c common) open() (*catalog.Catalog, error) {
+	if c.Database != "" {
+		return c.openUnverified()
+	}
+	if err := catalog.Format.Check(c.Data); err != nil {
+		return nil, c.explainAbsence(err)
+	}
+	cat, _, err := upkeep.Open(c.directory(), false, rand.Reader)
+	return cat, c.explainAbsence(err)
+}
+
+func (c common) openUnverified() (*catalog.Catalog, error) {
 	if c.Database != "" {
 		server, err := postgres.Parse(c.Database)
 		if err != nil {
@@ -49,13 +69,25 @@ func (c common) open() (*catalog.Catalog, error) {
 		}
 		return catalog.Connect(server, false, rand.Reader)
 	}
-	err := catalog.Format.Check(c.Data)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !catalog.Exists(c.Data) {
-		return nil, fmt.Errorf("no home server has run on %s, unless as a node of a cluster: name its directory with --data, or the cluster with --database", c.Data)
-	} else if err != nil {
-		return nil, err
+	if err := catalog.Format.Check(c.Data); err != nil {
+		return nil, c.explainAbsence(err)
 	}
-	return upkeep.Open(c.Data, rand.Reader)
+	cat, err := upkeep.OpenUnverified(c.directory(), rand.Reader)
+	return cat, c.explainAbsence(err)
+}
+
+// absentError says that no home server has run on a directory.
+type absentError struct{ data string }
+
+func (e absentError) Error() string {
+	return fmt.Sprintf("no home server has run on %s, unless as a node of a cluster: name its directory with --data, or the cluster with --database", e.data)
+}
+
+func (c common) explainAbsence(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, upkeep.ErrNoHome) {
+		return absentError{c.Data}
+	}
+	return err
 }
 
 // members does not count the sessions of a server that was killed.

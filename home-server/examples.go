@@ -40,8 +40,12 @@ func (checkCommand) Help() string { return cli.Examples("home-server check") }
 func (backupCommand) Help() string { return cli.Examples("home-server backup /mnt/backups/fieldcast") }
 
 func (restoreCommand) Help() string {
-	return cli.Examples("home-server restore /mnt/backups/fieldcast --hold",
-		"home-server restore --hold --database postgres://fieldcast@db/fieldcast --blobs s3://fieldcast   # after psql < dump.sql")
+	return cli.Examples("home-server restore /mnt/backups/fieldcast", "home-server restore --in-place   # an older catalog.db was put back by hand",
+		"home-server restore --database postgres://fieldcast@db/fieldcast --blobs s3://fieldcast   # after psql < dump.sql")
+}
+
+func (releaseCommand) Help() string {
+	return cli.Examples("home-server release camp   # its laptop is gone")
 }
 
 func (migrateCommand) Help() string {

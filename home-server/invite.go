@@ -38,16 +38,18 @@ func (c *inviteCommand) Validate() error {
 }
 
 func (c *inviteCommand) Run() error {
+	err := c.rule(c.invite)
+	if _, absent := errors.AsType[absentError](err); !absent {
+		return err
+	}
 	// Setting up a mistyped directory would yield an invite to a home that never runs.
-	if c.Database != "" || catalog.Exists(c.Data) {
-		return c.rule(c.invite)
-	} else if c.PeerURL == "" {
+	if c.PeerURL == "" {
 		return c.unknown()
 	}
 	if err := catalog.Format.Prepare(c.Data); err != nil {
 		return err
 	}
-	cat, err := upkeep.Open(c.Data, rand.Reader)
+	cat, _, err := upkeep.Open(c.directory(), true, rand.Reader)
 	if err != nil {
 		return err
 	}
@@ -65,13 +67,18 @@ func (c *inviteCommand) invite(cat *catalog.Catalog) (err error) {
 			return cmp.Or(err, c.unknown())
 		}
 	}
+	warning, err := c.replacementWarning(cat)
+	if err != nil {
+		return err
+	}
 	if c.Role == roleCamera {
-		return c.camera(cat, urls)
+		return c.camera(cat, urls, warning)
 	}
 	invite, err := cat.Invite(c.Name, c.Role, c.Private, urls, time.Duration(c.Expires))
 	if err != nil {
 		return err
 	}
+	fmt.Fprint(os.Stderr, warning)
 	warnIfPrivate(urls)
 	_, err = fmt.Println(invite)
 	return err
@@ -81,18 +88,55 @@ func (c *inviteCommand) invite(cat *catalog.Catalog) (err error) {
 const roleCamera = "camera"
 
 // camera keeps the QR code out of the result, which is one line.
-func (c *inviteCommand) camera(cat *catalog.Catalog, urls []string) error {
+func (c *inviteCommand) camera(cat *catalog.Catalog, urls []string, warning string) error {
 	token, err := cat.InviteCamera(c.Name, time.Duration(c.Expires))
 	if err != nil {
 		return err
 	}
 	link := urls[0] + camera.Route + string(c.Name) + "#" + token
 	cli.PrintQR(os.Stderr, link)
+	fmt.Fprint(os.Stderr, warning)
 	warnIfPrivate(urls[:1])
 	fmt.Fprintf(os.Stderr, "Open this on the phone, where it shows the viewers' address. It holds until %s, or `home-server revoke %s`.\n",
 		time.Now().Add(time.Duration(c.Expires)).Format("2 Jan 2006, 15:04 MST"), c.Name)
 	_, err = fmt.Println(link)
 	return err
+}
+
+// replacementWarning returns the lines that tell whom an invite shuts out, or none.
+func (c *inviteCommand) replacementWarning(cat *catalog.Catalog) (string, error) {
+	name, role := c.Name, c.Role
+	members, err := c.members(cat)
+	if err != nil {
+		return "", err
+	}
+	joinsAs := role
+	if role == roleCamera {
+		joinsAs = protocol.RoleSite
+	}
+	i := slices.IndexFunc(members, func(m catalog.Member) bool { return m.Role == joinsAs && m.Name == name })
+	if i < 0 {
+		return "", nil
+	}
+	holder := members[i]
+	var warning string
+	switch {
+	case holder.Revoked:
+	case holder.Camera && role == roleCamera:
+		warning = fmt.Sprintf("Warning: %s had a link already. That one is now void, which shuts out any phone that uses it.\n", name)
+	case holder.Camera:
+		warning = fmt.Sprintf("Warning: %s is a phone's. Using this invite will void its link, and shut that phone out.\n", name)
+	default:
+		standing := "has joined already"
+		if holder.Online {
+			standing = "is online"
+		}
+		warning = fmt.Sprintf("Warning: the %s %s %s. Using this invite will shut that device out. To add another, invite it under a name of its own.\n", role, name, standing)
+	}
+	if holder.Held {
+		warning += fmt.Sprintf("%s is held after a restore. It stays so while it has public files that the new device lacks, or until `home-server release %[1]s`.\n", name)
+	}
+	return warning, nil
 }
 
 func warnIfPrivate(urls []string) {

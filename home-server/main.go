@@ -20,7 +20,8 @@ func main() {
 		Takedown takedownCommand `cmd:"" help:"Stop serving a site, and shut its agent out."`
 		Check    checkCommand    `cmd:"" help:"Find damaged content, stop serving it, and have it sent again."`
 		Backup   backupCommand   `cmd:"" help:"Copy everything to a directory, also while serving."`
-		Restore  restoreCommand  `cmd:"" help:"Set up a data directory from a backup, or prepare a cluster whose stores have been put back."`
+		Restore  restoreCommand  `cmd:"" help:"Set up a data directory from a backup, or go on with a catalog that was put back."`
+		Release  releaseCommand  `cmd:"" help:"Serve a site that is held after a restore, without waiting for its agent."`
 		Migrate  migrateCommand  `cmd:"" help:"Move a home that is stopped to a cluster's database and store."`
 		cli.Common
 	}

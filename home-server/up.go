@@ -8,17 +8,23 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fieldcast/fieldcast/home-server/home"
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
 	"github.com/fieldcast/fieldcast/home-server/internal/companion"
+	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/internal/database"
+	"github.com/fieldcast/fieldcast/internal/disk"
+	"github.com/fieldcast/fieldcast/internal/member"
 	"github.com/fieldcast/fieldcast/internal/serve"
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -74,14 +80,51 @@ func (c *upCommand) Run(ctx context.Context, log *slog.Logger, flags *cli.Common
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	config.Ready = func(public string, _ func(protocol.Name, protocol.Role) (protocol.Invite, error)) {
-		group.Go(func() error {
-			return c.rule(func(cat *catalog.Catalog) error {
-				return neighbor.Keep(ctx, cat, c.within(), func() error { return c.greet(cat, public) })
-			})
-		})
+		group.Go(func() error { return c.keepNeighbor(ctx, neighbor, public) })
 	}
 	group.Go(func() error { return home.Run(ctx, config) })
 	return group.Wait()
+}
+
+// neighborRoom is how many free bytes the neighbor needs to be invited and to join.
+const neighborRoom = 1 << 20
+
+// keepNeighbor runs the neighbor until ctx ends. On a full disk it waits, and home serves alone.
+func (c *upCommand) keepNeighbor(ctx context.Context, neighbor companion.Neighbor, public string) error {
+	isFull := func() bool {
+		free, err := disk.OS{}.Free(c.Data)
+		return err == nil && free < neighborRoom
+	}
+	for ; ctx.Err() == nil; backoff.Sleep(ctx, time.Second) {
+		if isFull() {
+			continue
+		}
+		err := c.rule(func(cat *catalog.Catalog) error {
+			if err := c.warnIfNameIsTaken(cat); err != nil {
+				return err
+			}
+			return neighbor.Keep(ctx, cat, c.within(), func() error { return c.greet(cat, public) })
+		})
+		if !database.IsFull(err) && !isFull() {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *upCommand) neighborData() string { return filepath.Join(c.Data, "neighbor") }
+
+// warnIfNameIsTaken tells of another neighbor that has joined under the name which this one takes.
+func (c *upCommand) warnIfNameIsTaken(cat *catalog.Catalog) error {
+	members, err := cat.Members()
+	own, _ := member.Load(c.neighborData()) // One that has yet to join has no key.
+	for _, m := range members {
+		if m.Role == protocol.RoleNeighbor && m.Name == companion.Name && !m.Revoked && m.Key != own.Grant.Key {
+			fmt.Fprintf(os.Stderr, "Warning: a neighbor has joined as %s from another directory. `up` takes that name, which shuts it out. "+
+				"If it is still in use, invite it under another name.\n", m.Name)
+		}
+	}
+	return err
 }
 
 func (c *upCommand) neighbor(ctx context.Context, flags *cli.Common) (companion.Neighbor, error) {
@@ -92,7 +135,7 @@ func (c *upCommand) neighbor(ctx context.Context, flags *cli.Common) (companion.
 		}
 		c.PublicIP = slices.MinFunc(found, func(a, b netip.Addr) int { return a.Unmap().Compare(b.Unmap()) }).Unmap() // IPv4 first.
 	}
-	return companion.Find("--tls-listen", c.NeighborListen, "--data", filepath.Join(c.Data, "neighbor"), "--listen", "127.0.0.1:0", "--rtc-listen", c.RTCListen,
+	return companion.Find("--tls-listen", c.NeighborListen, "--data", c.neighborData(), "--listen", "127.0.0.1:0", "--rtc-listen", c.RTCListen,
 		"--public-ip", c.PublicIP.String(), "--peer-url", serve.URL("https", c.Host, c.NeighborListen),
 		"--max-viewers", strconv.Itoa(c.MaxViewers), "--crowd", strconv.Itoa(c.Crowd), "--log-format", flags.LogFormat)
 }

@@ -23,6 +23,13 @@ import (
 // Run serves until ctx ends, and then returns nil. Nothing it starts outlives it.
 func Run(ctx context.Context, config Config) error {
 	config.fill()
+	room := &fullDisk{data: config.Data, log: config.Log}
+	config.Log = room.logger()
+	return room.refuse(listen(ctx, config, room))
+}
+
+// listen claims the directory and the ports, opens the stores, and serves.
+func listen(ctx context.Context, config Config, room *fullDisk) error {
 	limits, err := clients.Flags{TrustedProxy: config.TrustedProxies, Crowd: config.Crowd}.Limits(config.Log)
 	if err = cmp.Or(err, config.check()); err != nil {
 		return err
@@ -44,7 +51,7 @@ func Run(ctx context.Context, config Config) error {
 	defer secure.Close()
 	s, err := open(ctx, config)
 	if err == nil && s.catalog != nil {
-		err = run(ctx, config, s, limits, limits.Listener(plain), limits.Listener(secure))
+		err = run(ctx, config, s, room, limits, limits.Listener(plain), limits.Listener(secure))
 	}
 	if s.catalog != nil {
 		err = cmp.Or(err, s.catalog.Close())
@@ -52,7 +59,7 @@ func Run(ctx context.Context, config Config) error {
 	return err
 }
 
-func run(ctx context.Context, config Config, s stores, limits *clients.Limits, plain, secure net.Listener) error {
+func run(ctx context.Context, config Config, s stores, room *fullDisk, limits *clients.Limits, plain, secure net.Listener) error {
 	cat := s.catalog
 	tlsConfig, err := channel.ServerTLS(cat.Identity, config.Data, config.TLSCert, config.TLSKey)
 	if err != nil {
@@ -69,7 +76,10 @@ func run(ctx context.Context, config Config, s stores, limits *clients.Limits, p
 	if s.database != nil {
 		compareWithCluster(cat, peerURLs[0], config.Log)
 	}
-	if err := cat.Start(peerURLs, config.Quota); err != nil {
+	if err := room.tolerate(cat.Start(peerURLs, config.Quota)); err != nil {
+		return err
+	}
+	if err := room.tolerate(s.pair.Mark()); err != nil {
 		return err
 	}
 	p, err := assemble(config, s, limits, addresses, peerURLs, serve.URLs(config.NodeURL, "https", secure.Addr())[0])
@@ -80,6 +90,7 @@ func run(ctx context.Context, config Config, s stores, limits *clients.Limits, p
 	handler := limits.Handler(p.routes())
 	group, ctx := errgroup.WithContext(ctx)
 	p.start(ctx, group)
+	group.Go(func() error { return s.keep(ctx, room, config.Log) })
 	inClear := handler
 	if config.Domain != "" {
 		manager := certificates(config, cat, plain, secure)
@@ -96,7 +107,12 @@ func run(ctx context.Context, config Config, s stores, limits *clients.Limits, p
 			return cat.Invite(name, role, false, peerURLs, catalog.InviteLifetime)
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	// A mark that lags behind is no fault, and the next start renews it.
+	_ = s.pair.Mark()
+	return nil
 }
 
 func certificates(config Config, cat *catalog.Catalog, plain, secure net.Listener) *certs.Manager {

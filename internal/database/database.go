@@ -5,10 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // readers bounds the connections that read at once.
@@ -19,7 +17,8 @@ type DB struct {
 	*sql.DB
 	writer *sql.DB
 	// name is the file's, and empty on another engine.
-	name string
+	name     string
+	readOnly readOnly
 }
 
 // Querier is a DB or a transaction.
@@ -32,20 +31,15 @@ type Querier interface {
 // The schema's version is the number of migrations applied, so a released one
 // never changes. A file that lacks none is not written to.
 func Open(name string, migrations ...string) (*DB, error) {
-	name, err := filepath.Abs(name)
-	if err != nil {
-		return nil, err
-	}
 	// SQLite gives its journal the permissions of the file. An existing file is
 	// left alone: closing any descriptor of it would drop this process's locks.
 	if file, err := os.OpenFile(name, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close()
 	}
-	source := connector(address(name, durable))
-	db := &DB{DB: sql.OpenDB(source), writer: sql.OpenDB(source), name: name}
-	db.SetMaxOpenConns(readers)
-	db.SetMaxIdleConns(readers)
-	db.writer.SetMaxOpenConns(1)
+	db, err := newDB(name)
+	if err != nil {
+		return nil, err
+	}
 	if err := db.migrate(migrations); err != nil {
 		_ = db.Close()
 		return nil, err
@@ -58,11 +52,21 @@ func Open(name string, migrations ...string) (*DB, error) {
 const durable = "_pragma=busy_timeout(20000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
 	"&_pragma=fullfsync(ON)&_pragma=checkpoint_fullfsync(ON)&_txlock=immediate"
 
-// address returns the URL under which the driver opens a file.
-func address(name, options string) string {
-	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(name), "/"), RawQuery: options}
-	return source.String()
+// newDB sets up the pools, which connect when they are first used.
+func newDB(name string) (*DB, error) {
+	name, err := filepath.Abs(name)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{name: name}
+	db.DB = sql.OpenDB(connector(db.connectReader))
+	db.writer = sql.OpenDB(connector(db.connectWriter))
+	db.writer.SetMaxOpenConns(1)
+	db.setReadOnly(false)
+	return db, nil
 }
+
+func (db *DB) connectWriter() (*conn, error) { return connect(db.name, durable) }
 
 // Over returns a DB on another engine. The pools are apart so that no write waits for reads.
 func Over(readers, writers *sql.DB) *DB { return &DB{DB: readers, writer: writers} }
@@ -72,7 +76,7 @@ func (db *DB) migrate(migrations []string) error {
 	if err != nil || lacking == "" {
 		return nameFile(db.name, err)
 	}
-	return db.Write(func(tx *sql.Tx) error {
+	return db.commit(func(tx *sql.Tx) error {
 		// Another process may have applied them meanwhile.
 		lacking, err := db.lacking(tx, migrations)
 		if err != nil || lacking == "" {
@@ -85,10 +89,20 @@ func (db *DB) migrate(migrations []string) error {
 
 // lacking returns the migrations that the file lacks, as one script.
 func (db *DB) lacking(q Querier, migrations []string) (script string, err error) {
-	var version int
-	if err := q.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+	version, err := versionOf(q)
+	if err != nil {
 		return "", err
 	}
+	return db.scriptFrom(version, migrations)
+}
+
+func versionOf(q Querier) (version int, err error) {
+	err = q.QueryRow("PRAGMA user_version").Scan(&version)
+	return version, err
+}
+
+// scriptFrom joins the migrations that follow a version.
+func (db *DB) scriptFrom(version int, migrations []string) (script string, err error) {
 	if version > len(migrations) {
 		return "", fmt.Errorf("cannot open %s: it has format %d, newer than this program's %d: upgrade the program", db.name, version, len(migrations))
 	}
@@ -100,6 +114,15 @@ func (db *DB) lacking(q Querier, migrations []string) (script string, err error)
 
 // Write runs change in a transaction, and commits it unless change fails.
 func (db *DB) Write(change func(*sql.Tx) error) error {
+	if db.readOnly.active.Load() {
+		if err := db.resumeWriting(); err != nil {
+			return err
+		}
+	}
+	return db.commit(change)
+}
+
+func (db *DB) commit(change func(*sql.Tx) error) error {
 	tx, err := db.writer.Begin()
 	if err != nil {
 		return nameFile(db.name, err)

@@ -3,6 +3,7 @@ package database
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -12,6 +13,9 @@ import (
 
 // IsFull reports whether err comes of a full disk, whether SQLite met it or a plain write did.
 func IsFull(err error) bool {
+	if _, named := errors.AsType[fullError](err); named {
+		return true
+	}
 	code := codeOf(err)
 	// The second code says that the index of the write-ahead log could not grow.
 	return primary(code) == codes.SQLITE_FULL || code == codes.SQLITE_IOERR_SHMSIZE || disk.IsFull(err)
@@ -50,10 +54,21 @@ func nameFile(name string, err error) error {
 	switch {
 	case codeOf(err) == 0:
 		return err
-	case IsFull(err):
+	case IsFull(err) || comesOfLackOfRoom(name, err):
 		return fullError{name, err}
 	case IsDamaged(err):
 		return fmt.Errorf("%s is damaged (%w)", name, err)
 	}
 	return fmt.Errorf("cannot use %s: %w", name, err)
+}
+
+// comesOfLackOfRoom recognises the failures that SQLite does not put down to a full disk: it cannot
+// create or sync a file, or another process has the database open read-only.
+func comesOfLackOfRoom(name string, err error) bool {
+	code := primary(codeOf(err))
+	if code != codes.SQLITE_CANTOPEN && code != codes.SQLITE_IOERR && code != codes.SQLITE_BUSY {
+		return false
+	}
+	free, err := disk.OS{}.Free(filepath.Dir(name))
+	return err == nil && free < leastRoom
 }

@@ -3,6 +3,8 @@ package database
 import (
 	"context"
 	"database/sql/driver"
+	"net/url"
+	"path/filepath"
 	"strings"
 
 	"modernc.org/sqlite"
@@ -10,12 +12,22 @@ import (
 
 // connector opens connections that keep their statements prepared. Parsing them anew
 // would take half of the time that a small file costs. Queries are constants, so they are few.
-type connector string
+type connector func() (*conn, error)
 
 func (connector) Driver() driver.Driver { return &sqlite.Driver{} }
 
 func (c connector) Connect(context.Context) (driver.Conn, error) {
-	opened, err := c.Driver().Open(string(c))
+	opened, err := c()
+	if err != nil {
+		return nil, err
+	}
+	return opened, nil
+}
+
+// connect opens a file with the driver's options.
+func connect(name, options string) (*conn, error) {
+	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(name), "/"), RawQuery: options}
+	opened, err := (&sqlite.Driver{}).Open(source.String())
 	if err != nil {
 		return nil, err
 	}
@@ -80,9 +92,14 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 	return s.QueryContext(ctx, args)
 }
 
+// Close may be called twice.
 func (c *conn) Close() error {
+	if c.prepared == nil {
+		return nil
+	}
 	for _, s := range c.prepared {
 		_ = s.Close() // It only repeats the statement's last error.
 	}
+	c.prepared = nil
 	return c.plainConn.Close()
 }

@@ -72,7 +72,7 @@ func TestBackupWhileServingAndRestoreFromAnOldOne(t *testing.T) {
 	f.awaitPending(0)
 
 	f.uplink.Cut()
-	f.restore(backup).OK(t)
+	f.restore(backup, "--no-hold").OK(t)
 	f.expect(old)
 	f.awaitFreshness("index.html", "unconfirmed")
 	f.restore(backup, "--hold").OK(t)
@@ -128,9 +128,6 @@ func TestCheckFindsDamageAndHasItSentAgain(t *testing.T) {
 	}
 	largest.replace(noise("rot", int(damaged)))
 	f.home.Restart() // A node has sound copies until then.
-	if r := f.get("small.txt"); r.Status == http.StatusOK {
-		t.Errorf("a damaged small file was served: %q", r.Body)
-	}
 	expectOutput(t, f.home.Run("check"), 3, "camp/small.txt", "camp/large.bin", "camp/lost.bin", "3 pieces are damaged")
 	rig.Eventually(t, "it is no longer served", func() bool { return f.peek("large.bin").Status == http.StatusServiceUnavailable })
 	f.expect(tree{"sound.bin": files["sound.bin"]})

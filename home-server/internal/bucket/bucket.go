@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -25,6 +26,9 @@ const (
 	// mark is an object that tells a home's own store from any other. It holds format.
 	mark, format = "FORMAT", "fieldcast home-store 1\n"
 )
+
+// homePart matches the folder that Open gives a home.
+var homePart = regexp.MustCompile(`^[0-9a-f]{16}/$`)
 
 // Bucket is safe for concurrent use.
 type Bucket struct {
@@ -69,14 +73,14 @@ func (b *Bucket) Open(ctx context.Context, home protocol.Key, isNew bool) error 
 	ctx, release := context.WithTimeout(ctx, patience)
 	defer release()
 	b.prefix += fmt.Sprintf("%x/", home[:8])
-	found, err := b.get(ctx, mark)
+	found, err := b.get(ctx, mark, protocol.MaxPieceBytes)
 	code := minio.ToErrorResponse(err).Code
 	switch {
 	case err == nil && string(found) != format:
 		err = errors.New("it has a format that is newer than this program's: upgrade the program")
 	case code != minio.NoSuchBucket && code != minio.NoSuchKey:
 	case !isNew:
-		err = errors.New("it does not hold this home's content: give --blobs as the other nodes have it")
+		err = errors.New("it does not hold this home's content: give --blobs as the other nodes have it; if that is lost, `home-server check --confirm-loss` has it sent again")
 	default:
 		if err = nil; code == minio.NoSuchBucket {
 			err = b.client.MakeBucket(ctx, b.name, minio.MakeBucketOptions{Region: b.region})
@@ -88,6 +92,11 @@ func (b *Bucket) Open(ctx context.Context, home protocol.Key, isNew bool) error 
 			err = nil
 		}
 	}
+	return b.unusable(err)
+}
+
+// unusable names the bucket in an error, unless that is nil.
+func (b *Bucket) unusable(err error) error {
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err
 	}
@@ -109,18 +118,29 @@ func (b *Bucket) put(ctx context.Context, object string, data io.ReadSeeker, siz
 	return err
 }
 
-func (b *Bucket) get(ctx context.Context, object string) ([]byte, error) {
+func (b *Bucket) get(ctx context.Context, object string, limit int64) ([]byte, error) {
 	body, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+object, minio.GetObjectOptions{})
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
-	return io.ReadAll(io.LimitReader(body, protocol.MaxPieceBytes+1))
+	return io.ReadAll(io.LimitReader(body, limit))
 }
 
-// Remove succeeds for an object that is gone already.
-func (b *Bucket) Remove(ctx context.Context, object string) error {
+// HoldsAHome reports whether any home has its part in the bucket. Call it before Open.
+func (b *Bucket) HoldsAHome(ctx context.Context) (bool, error) {
 	ctx, release := context.WithTimeout(ctx, patience)
 	defer release()
-	return b.client.RemoveObject(ctx, b.name, b.prefix+object, minio.RemoveObjectOptions{})
+	for found := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix}) {
+		if minio.ToErrorResponse(found.Err).Code == minio.NoSuchBucket {
+			return false, nil
+		}
+		if found.Err != nil {
+			return false, b.unusable(found.Err)
+		}
+		if homePart.MatchString(strings.TrimPrefix(found.Key, b.prefix)) {
+			return true, nil
+		}
+	}
+	return false, b.unusable(ctx.Err())
 }

@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"strings"
-	"time"
 
 	"github.com/minio/minio-go/v7"
 
@@ -27,11 +26,12 @@ type Pieces struct {
 	Context context.Context
 }
 
-// Of opens the bucket for a cluster's catalog, whose requests last until ctx ends.
-func (b *Bucket) Of(ctx context.Context, c *catalog.Catalog) (Pieces, error) {
+// Of opens the bucket for a cluster's catalog, whose requests last until ctx ends. With lost,
+// it takes a bucket that does not hold the home's content.
+func (b *Bucket) Of(ctx context.Context, c *catalog.Catalog, lost bool) (Pieces, error) {
 	stocked, err := c.Stocked()
 	if err == nil {
-		err = b.Open(ctx, c.Home, !stocked)
+		err = b.Open(ctx, c.Home, !stocked || lost)
 	}
 	if err == nil && !stocked {
 		err = c.Stock()
@@ -41,6 +41,15 @@ func (b *Bucket) Of(ctx context.Context, c *catalog.Catalog) (Pieces, error) {
 
 func object(piece blob.Name, suffix string) string {
 	return string(piece.Site) + "/" + piece.Digest.String() + "." + suffix
+}
+
+// parseObject returns the piece that an object holds, if it is named like one.
+func parseObject(name string) (piece blob.Name, isPiece bool) {
+	site, rest, _ := strings.Cut(name, "/")
+	digest, _, _ := strings.Cut(rest, ".")
+	piece.Site = protocol.Site(site)
+	err := piece.Digest.UnmarshalText([]byte(digest))
+	return piece, err == nil
 }
 
 // Put implements blob.Remote.
@@ -55,14 +64,17 @@ func (p Pieces) Read(piece blob.Name) (data []byte, err error) {
 	name, err := p.Catalog.Object(piece)
 	if err == nil {
 		ctx, finish := p.Bound(p.Context, patience)
-		data, err = p.get(ctx, name)
+		data, err = p.get(ctx, name, protocol.MaxPieceBytes+1)
 		err = finish(err)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && minio.ToErrorResponse(err).Code != minio.NoSuchKey {
 		return nil, fmt.Errorf("cannot read from the store: %w", err)
 	}
-	if err != nil || sha256.Sum256(data) != piece.Digest {
+	if err != nil {
 		return nil, fmt.Errorf("%s %w", object(piece, "*"), blob.ErrDamaged)
+	}
+	if sha256.Sum256(data) != piece.Digest {
+		return nil, fmt.Errorf("%s %w", object(piece, "*"), blob.ErrAltered)
 	}
 	return data, nil
 }
@@ -76,30 +88,4 @@ func (b *Bucket) Migrate(ctx context.Context, piece blob.Name, data []byte) erro
 		return nil
 	}
 	return b.put(ctx, name, bytes.NewReader(data), int64(len(data)))
-}
-
-// Sweep removes the objects from before a time that the catalog does not name, as a node leaves
-// them that dies between an upload and its record. It passes over what else it finds.
-func (p Pieces) Sweep(before time.Time) error {
-	// The iterator follows the pages, of 1,000 names each.
-	for found := range p.client.ListObjectsIter(p.Context, p.name, minio.ListObjectsOptions{Prefix: p.prefix, Recursive: true}) {
-		if found.Err != nil {
-			return found.Err
-		}
-		name := strings.TrimPrefix(found.Key, p.prefix)
-		site, rest, _ := strings.Cut(name, "/")
-		digest, _, _ := strings.Cut(rest, ".")
-		piece := blob.Name{Site: protocol.Site(site)}
-		if !found.LastModified.Before(before) || piece.Digest.UnmarshalText([]byte(digest)) != nil {
-			continue
-		}
-		named, err := p.Catalog.Object(piece)
-		if err == nil && named != name || errors.Is(err, fs.ErrNotExist) {
-			err = p.Remove(p.Context, name)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return p.Context.Err()
 }

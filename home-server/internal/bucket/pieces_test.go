@@ -34,7 +34,8 @@ func TestASweepFollowsThePagesAndTakesOnlyOldOrphans(t *testing.T) {
 	}
 	c := must(catalog.Connect(must(postgres.Parse(cluster.Database)), true, rand.Reader))
 	defer c.Close()
-	p := must(must(Parse(cluster.Blobs)).Of(t.Context(), c))
+	p := must(must(Parse(cluster.Blobs)).Of(t.Context(), c, false))
+	must(c.NewMark(time.Time{}))
 	put := func(site protocol.Site, text string) (blob.Name, string) {
 		piece := blob.Name{Site: site, Digest: sha256.Sum256([]byte(text))}
 		return piece, must(p.Put(piece, strings.NewReader(text), int64(len(text))))

@@ -38,6 +38,7 @@ func (c *Catalog) FollowActs() (taken []Act, err error) {
 	if err != nil || len(acts) == 0 {
 		return nil, err
 	}
+	c.changes.Add(1)
 	for i := 0; i < len(acts) && !c.shared; i++ { // A cluster has had their notices.
 		if err := c.heed(notice{Ruled: acts[i].Name, Damaged: acts[i].What == ActDamaged}); err != nil {
 			return nil, err

@@ -13,6 +13,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -48,6 +49,10 @@ type Catalog struct {
 	Own protocol.Grant
 	// Rulings are those of the catalog, as far as this process has heard.
 	Rulings *rulings.Book
+	// Marked fails unless the content beside the catalog is known to be its own. Ask it before
+	// removing a piece. Paired also fails if most of that content is missing. Ask it before
+	// forgetting a piece. Package pairing sets both.
+	Marked, Paired func() error
 
 	db *database.DB
 	// shared says that db is PostgreSQL, in which process tells this one from the others.
@@ -58,6 +63,9 @@ type Catalog struct {
 	watcher Watcher
 	cache   cache
 	pins    pins
+	run     runState
+	// changes counts the transactions of this process that an older copy of the catalog would lack.
+	changes atomic.Int64
 	// words has the mirrors as they were last parsed, by their text.
 	words atomic.Value
 
@@ -77,32 +85,61 @@ func Exists(dir string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+// ErrNoKey says that a catalog is missing or empty.
+var ErrNoKey = database.ErrEmpty
+
+func migrations() []string { return []string{schema, schema2, joinScripts("format3/*.sql")} }
+
 // Open opens the catalog in dir, and gives a new one an identity.
 func Open(dir string, random io.Reader) (*Catalog, error) {
-	db, err := database.Open(filepath.Join(dir, FileName), schema, schema2, joinScripts("format3/*.sql"))
+	db, err := database.Open(filepath.Join(dir, FileName), migrations()...)
 	if err != nil {
 		return nil, err
 	}
+	if err := createKey(db, random); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	return open(db, false, random)
+}
+
+// OpenExisting opens the catalog in dir, also on a full disk. For one that has no identity,
+// the error matches ErrNoKey.
+func OpenExisting(dir string, random io.Reader) (*Catalog, error) {
+	name := filepath.Join(dir, FileName)
+	db, err := database.OpenExisting(name, migrations()...)
+	if err != nil {
+		return nil, err
+	}
+	seed, err := (&Catalog{db: db}).setting("identity")
+	if err == nil && seed == nil {
+		err = fmt.Errorf("%s %w", name, ErrNoKey)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return open(db, false, random)
+}
+
+// createKey gives a catalog an identity, unless it has one.
+func createKey(db *database.DB, random io.Reader) error {
+	seed := make([]byte, ed25519.SeedSize)
+	if _, err := io.ReadFull(random, seed); err != nil {
+		return err
+	}
+	return db.Write(func(tx *sql.Tx) error {
+		_, err := tx.Exec(`INSERT INTO settings VALUES ('identity', ?) ON CONFLICT DO NOTHING`, seed)
+		return err
+	})
 }
 
 // open closes db if it fails.
 func open(db *database.DB, shared bool, random io.Reader) (*Catalog, error) {
 	c := &Catalog{db: db, shared: shared, process: rand.Text(), random: random, saving: make(chan struct{}, 1), reads: map[key]int{},
 		pins: pins{counts: map[int64]int{}}, watcher: Watcher{func(protocol.Site, []protocol.Path) {}, func() {}, func(protocol.Site) {}}}
+	c.Marked = func() error { return nil }
+	c.Paired = c.Marked
 	c.cache.init()
-	seed := make([]byte, ed25519.SeedSize)
-	_, err := io.ReadFull(random, seed)
-	if err == nil {
-		err = db.Write(func(tx *sql.Tx) error {
-			_, err := tx.Exec(`INSERT INTO settings VALUES ('identity', ?) ON CONFLICT DO NOTHING`, seed)
-			return err
-		})
-	}
-	if err == nil {
-		err = c.identify()
-	}
-	if err != nil {
+	if err := c.identify(); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return c, nil
@@ -139,8 +176,14 @@ func set(tx *sql.Tx, name string, value []byte) error {
 	return err
 }
 
-// Close saves the reads counted so far and closes the catalog.
-func (c *Catalog) Close() error { return errors.Join(c.SaveReads(), c.db.Close()) }
+// Close saves the reads counted so far, if there is room for them, and closes the catalog.
+func (c *Catalog) Close() error {
+	err := c.SaveReads()
+	if database.IsFull(err) {
+		err = nil
+	}
+	return errors.Join(err, c.db.Close())
+}
 
 // PeerURLs returns what Start last recorded, if anything.
 func (c *Catalog) PeerURLs() ([]string, error) {

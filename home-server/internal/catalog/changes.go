@@ -39,6 +39,7 @@ func (c *Catalog) Watch(w Watcher) { c.watcher = w }
 
 // write runs a transaction on what belongs to a name.
 func (c *Catalog) write(name protocol.Name, change func(*sql.Tx) error) error {
+	defer c.changes.Add(1)
 	return c.writeSites([]protocol.Site{protocol.Site(name)}, change)
 }
 

@@ -35,6 +35,9 @@ func Connect(server *postgres.Server, create bool, random io.Reader) (*Catalog, 
 	if seed, err := bare.setting("identity"); seed == nil && !create {
 		return nil, errors.Join(cmp.Or(err, fmt.Errorf("cannot use the database: %w", postgres.ErrEmpty)), db.Close())
 	}
+	if err := createKey(db, random); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	return open(db, true, random)
 }
 
@@ -61,11 +64,20 @@ func (c *Catalog) Object(piece blob.Name) (object string, err error) {
 	return object, err
 }
 
+// InTrash reports whether an object has been let go, and is yet to be deleted.
+func (c *Catalog) InTrash(object string) (found bool, err error) {
+	err = c.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM trash WHERE object = ?)`, object).Scan(&found)
+	return found, err
+}
+
 // EmptyTrash has remove delete the objects that have been let go.
 func (c *Catalog) EmptyTrash(remove func(object string) error) error {
 	for {
 		objects, err := database.All(c.db, func(o *string) []any { return []any{o} }, `SELECT object FROM trash LIMIT ?`, garbageAtOnce)
 		if err != nil || len(objects) == 0 {
+			return err
+		}
+		if err := c.Marked(); err != nil {
 			return err
 		}
 		var removing errgroup.Group

@@ -96,7 +96,7 @@ func (c *Catalog) Demands(grant protocol.Grant, paths []protocol.Path) ([]Demand
 }
 
 func (c *Catalog) demands(grant protocol.Grant, condition string, args ...any) ([]Demand, error) {
-	if err := c.SaveReads(); err != nil {
+	if err := c.SaveReads(); err != nil && !database.IsFull(err) {
 		return nil, err
 	}
 	demands, err := database.All(c.db,

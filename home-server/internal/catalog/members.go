@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/database"
@@ -111,23 +109,6 @@ func (c *Catalog) learn(g protocol.Grant) error {
 		return err
 	}
 	return c.heed(notice{Ruled: g.Name})
-}
-
-// Count adds to the sessions of a grant's name.
-func (c *Catalog) Count(grant protocol.Grant, sessions int) error {
-	return c.write(grant.Name, func(tx *sql.Tx) error {
-		_, err := tx.Exec(`UPDATE members SET online = online + ?, seen = ? WHERE role = ? AND name = ?`, sessions, time.Now().Unix(), grant.Role, grant.Name)
-		return err
-	})
-}
-
-// Start records the addresses that a server's invites carry, and its quota. One that is
-// alone on its catalog begins with no sessions.
-func (c *Catalog) Start(peerURLs []string, quota int64) error {
-	return c.db.Write(func(tx *sql.Tx) error {
-		_, err := tx.Exec(`UPDATE members SET online = 0 WHERE online > 0 AND ?`, !c.shared)
-		return errors.Join(err, set(tx, "peer-urls", []byte(strings.Join(peerURLs, " "))), set(tx, "quota", strconv.AppendInt(nil, quota, 10)))
-	})
 }
 
 // record keeps a grant, which fences the earlier ones of its name.

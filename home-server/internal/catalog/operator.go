@@ -66,13 +66,14 @@ func (c *Catalog) SetQuota(site protocol.Site, bytes *int64, worded string) erro
 	return c.changeSite(site, "quota set", worded, `quota = ?3`, bytes)
 }
 
-// TakeDown stops serving a site and bars its agent, or undoes that and any hold.
+// TakeDown stops serving a site and bars its agent, or undoes that. Undoing it for a
+// site that is not down ends its hold.
 func (c *Catalog) TakeDown(site protocol.Site, down bool) error {
 	act := "put back"
 	if down {
 		act = "taken down"
 	}
-	return c.changeSite(site, act, "", nextSerial+`, down = ?3, held = held AND ?3`, down)
+	return c.changeSite(site, act, "", nextSerial+`, down = ?3, held = held AND (?3 OR down)`, down)
 }
 
 // Revoke voids the key that holds a name and the name's unused invites, and returns
@@ -90,14 +91,4 @@ func (c *Catalog) Revoke(role protocol.Role, name protocol.Name) (keys, invites 
 		return errors.Join(err, c.note(tx, "revoked", name, string(role)))
 	})
 	return keys, invites, err
-}
-
-// Restored drops what may have been used or revoked since a backup: unused invites, and
-// links, which agents send again. With hold, no site is served until its agent has told all.
-func (c *Catalog) Restored(from string, hold bool) error {
-	return c.db.Write(func(tx *sql.Tx) error {
-		_, err := tx.Exec(`DELETE FROM invites WHERE epoch IS NULL; DELETE FROM links; DELETE FROM acts;
-			UPDATE members SET online = 0, held = ?1 AND role = 'site'`, hold)
-		return errors.Join(err, c.note(tx, "restored", "", from))
-	})
 }

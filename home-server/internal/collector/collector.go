@@ -10,6 +10,7 @@ import (
 	"errors"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -69,12 +70,21 @@ func (c Collector) Run(ctx context.Context) {
 	}
 }
 
+// orphans removes the pieces that the catalog does not name, unless they are to be spared.
 func (c Collector) orphans(ctx context.Context) error {
+	if spared, err := c.Catalog.SparesUnknown(); spared || err != nil {
+		return err
+	}
+	// A damaged index could deny a piece that is in use.
+	checkCatalog := sync.OnceValue(c.Catalog.Sound)
 	return c.Blobs.Walk(func(piece blob.Name) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		if used, err := c.Catalog.Uses(piece); used || err != nil {
+			return err
+		}
+		if err := checkCatalog(); err != nil {
 			return err
 		}
 		return c.release(piece)
@@ -149,6 +159,10 @@ func (c Collector) free(ctx context.Context, before time.Time) (err error) {
 	return nil
 }
 
+// release is the only way that the collector removes a piece.
 func (c Collector) release(pieces ...blob.Name) error {
+	if err := c.Catalog.Marked(); err != nil {
+		return err
+	}
 	return c.Blobs.Sweep(func(remove func(blob.Name) error) error { return c.Catalog.Release(pieces, remove) })
 }

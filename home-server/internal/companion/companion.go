@@ -20,8 +20,8 @@ import (
 
 const (
 	program = "neighbor-server"
-	// name is the one that it is invited under.
-	name = "local"
+	// Name is the one that it is invited under.
+	Name = "local"
 )
 
 // Neighbor is the command that starts one.
@@ -83,7 +83,7 @@ func (n Neighbor) Keep(ctx context.Context, cat *catalog.Catalog, homeURL string
 
 // start has it join anew each time, since home's port may have changed.
 func (n Neighbor) start(ctx context.Context, cat *catalog.Catalog, homeURL string) (ended <-chan error, err error) {
-	invite, err := cat.Invite(name, protocol.RoleNeighbor, false, []string{homeURL}, 10*time.Minute)
+	invite, err := cat.Invite(Name, protocol.RoleNeighbor, false, []string{homeURL}, 10*time.Minute)
 	if err != nil {
 		return nil, err
 	}
@@ -99,5 +99,5 @@ func (n Neighbor) start(ctx context.Context, cat *catalog.Catalog, homeURL strin
 
 func online(cat *catalog.Catalog) bool {
 	members, _ := cat.Members() // It is asked again.
-	return slices.ContainsFunc(members, func(m catalog.Member) bool { return m.Role == protocol.RoleNeighbor && m.Name == name && m.Online })
+	return slices.ContainsFunc(members, func(m catalog.Member) bool { return m.Role == protocol.RoleNeighbor && m.Name == Name && m.Online })
 }

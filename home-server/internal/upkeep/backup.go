@@ -2,18 +2,18 @@ package upkeep
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/fieldcast/fieldcast/home-server/internal/blob"
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
 	"github.com/fieldcast/fieldcast/home-server/internal/collector"
+	"github.com/fieldcast/fieldcast/internal/database"
 	"github.com/fieldcast/fieldcast/internal/disk"
 	"github.com/fieldcast/fieldcast/internal/statedir"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -42,7 +42,7 @@ func Backup(ctx context.Context, cat *catalog.Catalog, data, dir string) (t Tall
 		return t, err
 	}
 	defer unlock()
-	if err := checkSameHome(cat, dir); err != nil {
+	if err := checkReplaces(cat, dir); err != nil {
 		return t, err
 	}
 	resume, err := collector.Pause(ctx, data)
@@ -57,21 +57,38 @@ func Backup(ctx context.Context, cat *catalog.Catalog, data, dir string) (t Tall
 	if resume(); err != nil {
 		return t, err
 	}
-	return t, errors.Join(prune(dir), cat.Note("backed up", dir))
+	if err := prune(dir); err != nil {
+		return t, err
+	}
+	// The backup is whole even if home's own disk has no room for the line in its log.
+	if err := cat.Note("backed up", dir); !database.IsFull(err) {
+		return t, err
+	}
+	return t, nil
 }
 
-// checkSameHome keeps a home that was set up anew, after a loss, from wiping out its backup.
-func checkSameHome(cat *catalog.Catalog, dir string) error {
+// checkReplaces fails unless the catalog is a later state of the backup in dir, if there is one. So a
+// home that was set up anew, or put back to an earlier time, cannot wipe out a better backup.
+func checkReplaces(cat *catalog.Catalog, dir string) error {
 	if !catalog.Exists(dir) {
 		return nil
 	}
-	earlier, err := catalog.Open(dir, rand.Reader)
+	earlier, err := catalog.OpenExisting(dir, rand.Reader)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot bring the backup up to date (%w): name another directory", err)
 	}
 	defer earlier.Close()
 	if !earlier.Identity.Equal(cat.Identity) {
 		return fmt.Errorf("%s is the backup of another home server: name another directory", dir)
+	}
+	marks, err := earlier.Marks()
+	if err != nil {
+		return err
+	}
+	for _, mark := range marks {
+		if reached, err := cat.Reached(mark); err != nil || !reached {
+			return cmp.Or(err, fmt.Errorf("%s has changes that this home lacks, as after a restore from an older backup: name another directory", dir))
+		}
 	}
 	return nil
 }
@@ -91,12 +108,16 @@ func install(dir string, create func(folder string) error, fill func(*catalog.Ca
 	if err != nil {
 		return err
 	}
-	next, err := catalog.Open(folder, rand.Reader)
+	next, err := catalog.OpenExisting(folder, rand.Reader)
 	if err != nil {
 		return err
 	}
 	if err := errors.Join(fill(next, blobs), next.Close()); err != nil {
 		return err
+	}
+	// Closing folds the journal into the file, and says nothing if there is no room for that.
+	if _, err := os.Stat(filepath.Join(folder, catalog.FileName+"-wal")); err == nil {
+		return fmt.Errorf("cannot finish the catalog in %s: see that its disk has room", dir)
 	}
 	if err := os.Rename(filepath.Join(folder, catalog.FileName), filepath.Join(dir, catalog.FileName)); err != nil {
 		return err
@@ -140,7 +161,7 @@ func copyPieces(ctx context.Context, cat *catalog.Catalog, from, to *blob.Store)
 
 // prune removes the pieces that only an earlier backup needed.
 func prune(dir string) error {
-	cat, err := catalog.Open(dir, rand.Reader)
+	cat, err := catalog.OpenExisting(dir, rand.Reader)
 	if err != nil {
 		return err
 	}
@@ -153,47 +174,4 @@ func prune(dir string) error {
 			return remove(piece)
 		})
 	}), cat.Close())
-}
-
-// Restore sets up a data directory from a backup, which it only reads.
-func Restore(ctx context.Context, dir, data string, hold bool) (t Tally, err error) {
-	if err = format().Check(dir); errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%s is not a backup: name the directory that `home-server backup` wrote", dir)
-	}
-	if err != nil {
-		return t, err
-	}
-	saved, err := os.Open(filepath.Join(dir, catalog.FileName))
-	if err != nil {
-		return t, fmt.Errorf("the backup in %s was never finished, or cannot be read (%w)", dir, errors.Unwrap(err))
-	}
-	defer saved.Close()
-	unlock, err := catalog.Format.Lock(data)
-	if err != nil {
-		return t, err
-	}
-	defer unlock()
-	// A journal that is left over would be played into the restored catalog.
-	for _, name := range []string{catalog.FileName, catalog.FileName + "-wal"} {
-		if _, err := os.Stat(filepath.Join(data, name)); err == nil {
-			return t, fmt.Errorf("%s holds a home already, which is not overwritten: move it aside, or name another directory with --data", data)
-		}
-	}
-	err = install(data, func(folder string) error {
-		if err := (disk.OS{}).Mkdir(folder); err != nil {
-			return err
-		}
-		file, err := disk.OS{}.Create(filepath.Join(folder, catalog.FileName))
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(file, saved)
-		return errors.Join(err, file.Sync(), file.Close())
-	}, func(next *catalog.Catalog, to *blob.Store) (err error) {
-		if err = next.Sound(); err == nil {
-			t, err = copyPieces(ctx, next, blob.At(disk.OS{}, dir), to)
-		}
-		return errors.Join(err, next.Restored(dir, hold))
-	})
-	return t, err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/fieldcast/fieldcast/home-server/internal/blob"
 	"github.com/fieldcast/fieldcast/home-server/internal/bucket"
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
+	"github.com/fieldcast/fieldcast/home-server/internal/pairing"
 	"github.com/fieldcast/fieldcast/home-server/internal/postgres"
 	"github.com/fieldcast/fieldcast/internal/disk"
 )
@@ -31,17 +31,6 @@ func Moved(data string) bool {
 	return err == nil
 }
 
-// Open opens the catalog in a data directory, unless its home is in a cluster.
-func Open(data string, random io.Reader) (*catalog.Catalog, error) {
-	if Moved(data) {
-		return nil, fmt.Errorf("the home in %s has moved to a cluster: give --database; or, to go back to it as it then was, stop the cluster and remove %s", data, filepath.Join(data, moved))
-	}
-	if _, err := os.Stat(filepath.Join(data, blob.CacheFolder)); err == nil && !catalog.Exists(data) {
-		return nil, fmt.Errorf("%s is the directory of a cluster's node: give --database, or another directory with --data", data)
-	}
-	return catalog.Open(data, random)
-}
-
 // Migrate copies a home that is not being served to an empty database and a store. If it is
 // cut short, running it again goes on from there.
 func Migrate(ctx context.Context, cat *catalog.Catalog, data string, database *postgres.Server, store *bucket.Bucket) (t Tally, err error) {
@@ -56,6 +45,9 @@ func Migrate(ctx context.Context, cat *catalog.Catalog, data string, database *p
 	blobs := blob.At(disk.OS{}, data)
 	err = cat.MoveTo(ctx, database, func() error {
 		if err := store.Open(ctx, cat.Home, true); err != nil {
+			return err
+		}
+		if _, err := pairing.Adopt(cat, bucket.Pieces{Bucket: store, Catalog: cat, Context: ctx}, nil); err != nil {
 			return err
 		}
 		uploads, ctx := errgroup.WithContext(ctx)

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/user"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 
 	"github.com/alecthomas/kong"
@@ -18,18 +16,15 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/station"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
 )
 
 type serviceCommand struct {
 	Install   installCommand   `cmd:"" help:"Publish a folder from now on, and after each boot. It needs root, or an administrator."`
 	Uninstall uninstallCommand `cmd:"" help:"Stop that. The state and the folder stay."`
-}
-
-func serviceConfig() *service.Config {
-	return &service.Config{Name: "fieldcast-agent", DisplayName: "Fieldcast agent", Description: "Publishes a folder and live streams with Fieldcast",
-		Option: service.KeyValue{"Restart": "always", "RunAtLoad": true, "KeepAlive": true, "OnFailure": "restart", "OnFailureDelayDuration": "10s"}}
 }
 
 type installCommand struct {
@@ -44,25 +39,25 @@ func (c *installCommand) arguments() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	stateDir, err := filepath.Abs(c.State)
+	flags, err := absoluteRules(c.Flags)
 	if err != nil {
 		return nil, err
 	}
-	arguments := append([]string{dir.Dir, "--state", stateDir}, c.Flags...)
+	arguments := append([]string{dir.Dir, "--state", c.State}, flags...)
 	var publish publishCommand
-	if _, err := kong.Must(&publish, kong.Vars{"state": stateDir}).Parse(arguments); err != nil {
+	if _, err := kong.Must(&publish, kong.Vars{"state": c.State}).Parse(arguments); err != nil {
 		return nil, &cli.ExitError{Code: cli.ExitUsage, Err: err}
 	}
 	if publish.Once || publish.DryRun || publish.ConfirmDeletions || publish.Join != "" {
 		return nil, &cli.ExitError{Code: cli.ExitUsage, Err: errors.New("--once, --dry-run, --confirm-deletions and --join are for one run: leave them out of a service")}
 	}
-	_, unjoined := state.Member(stateDir)
+	_, unjoined := state.Member(c.State)
 	_, rules := dir.Rules()
-	_, settings := station.Load(stateDir)
+	_, settings := station.Load(c.State)
 	return append([]string{"publish"}, arguments...), cmp.Or(unjoined, rules, settings)
 }
 
-func (c *installCommand) Run() (err error) {
+func (c *installCommand) Run(ctx context.Context) (err error) {
 	config := serviceConfig()
 	// Under sudo, the agent is still that of whoever has joined.
 	if invoker, unknown := user.Lookup(os.Getenv("SUDO_USER")); unknown == nil {
@@ -70,18 +65,18 @@ func (c *installCommand) Run() (err error) {
 			c.State = state.Format.Default()
 		}
 	}
+	if c.State, err = filepath.Abs(c.State); err != nil {
+		return err
+	}
 	if config.Arguments, err = c.arguments(); err != nil {
 		return err
 	}
-	// A service's PATH is too short to find the ffmpeg of Homebrew or winget.
-	if ffmpeg, missing := exec.LookPath("ffmpeg"); missing == nil && runtime.GOOS != "linux" {
-		config.EnvVars = map[string]string{"PATH": filepath.Dir(ffmpeg) + string(os.PathListSeparator) + os.Getenv("PATH")}
+	// That agent would pass the check in the service's place.
+	if s, absent := c.liveStatus(ctx); absent == nil && s.Folder != "" {
+		return fmt.Errorf("an agent is already publishing %s: stop it first or, if it is the service, uninstall that", s.Folder)
 	}
-	if service.Platform() == "linux-systemd" {
-		for i, argument := range config.Arguments {
-			config.Arguments[i] = strings.NewReplacer("%", "%%", "$", "$$", `\`, `\\`).Replace(argument)
-		}
-	}
+	adapt(config, service.Platform(), c.State)
+	check := serviceCheck{platform: service.Platform(), stateDir: c.State, status: c.liveStatus}
 	s, err := service.New(nil, config)
 	if err == nil {
 		err = s.Install()
@@ -92,8 +87,20 @@ func (c *installCommand) Run() (err error) {
 	if err := s.Start(); err != nil {
 		return fmt.Errorf("the service is installed, but did not start: %w", err)
 	}
+	if err := check.run(ctx); err != nil {
+		return err
+	}
 	_, err = fmt.Printf("Installed and started %s (%s). `mobile-agent status` says how it does.\n", config.Name, service.Platform())
 	return err
+}
+
+// liveStatus asks the running agent. Unlike status, it never opens the state, whose files would then be root's.
+func (c *installCommand) liveStatus(ctx context.Context) (status.Status, error) {
+	running, err := local.Find(c.State)
+	if err != nil {
+		return status.Status{}, err
+	}
+	return running.Status(ctx)
 }
 
 type uninstallCommand struct{}

@@ -136,24 +136,33 @@ func TestServiceInstall(t *testing.T) {
 	}
 	f, system := newField(t), t.TempDir()
 	f.write(tree{"a.txt": []byte("at boot")})
-	service := func(args ...string) rig.Result {
+	service := func(args ...string) *rig.Process {
 		return rig.StartBinary(t, []string{"SUDO_USER="}, "unshare", slices.Concat([]string{"--map-root-user", "--mount", "sh", "-ec", `
 			mount -t tmpfs none /run; mkdir -p /run/systemd/system "$0/system"; mount --bind "$0" /etc/systemd
 			printf '#!/bin/sh\necho "$*" >>%s/calls\n' "$0" >/run/systemctl; chmod +x /run/systemctl
-			PATH=/run:$PATH exec "$@"`, system, rig.Binary(t, rig.MobileAgent), "service"}, args)...).Result()
+			PATH=/run:$PATH exec "$@"`, system, rig.Binary(t, rig.MobileAgent), "service"}, args)...)
 	}
 	install := []string{"install", f.folder, "--state", f.agent.State, "--"}
-	expectOutput(t, service(append(install, "--budget", "lots")...), 2, "lots")
-	expectOutput(t, service(append(install, "--once")...), 2, "one run")
-	service(append(install, "--listen", "127.0.0.1:0", "--budget", "1GB/day", "--live-share", "30%")...).OK(t)
+	expectOutput(t, service(append(install, "--budget", "lots")...).Result(), 2, "lots")
+	expectOutput(t, service(append(install, "--once")...).Result(), 2, "one run")
+	installing := service(append(install, "--listen", "127.0.0.1:0", "--budget", "1GB/day", "--live-share", "30%")...)
+	rig.Eventually(t, "systemctl is told to start it", func() bool {
+		calls, _ := os.ReadFile(filepath.Join(system, "calls")) // At first there are none.
+		return bytes.Contains(calls, []byte("start fieldcast-agent"))
+	})
 	unit := filepath.Join(system, "system", "fieldcast-agent.service")
 	command := regexp.MustCompile(`ExecStart=(.*"30%%")\n`).FindSubmatch(must(os.ReadFile(unit)))
-	if calls := string(must(os.ReadFile(filepath.Join(system, "calls")))); command == nil || !strings.Contains(calls, "enable fieldcast-agent") || !strings.Contains(calls, "start fieldcast-agent") {
+	if calls := string(must(os.ReadFile(filepath.Join(system, "calls")))); command == nil || !strings.Contains(calls, "enable fieldcast-agent") {
 		t.Fatalf("systemctl was told\n%s\nof\n%s", calls, must(os.ReadFile(unit)))
+	}
+	if !bytes.Contains(must(os.ReadFile(unit)), []byte("\nRestart=always\nRestartSec=5\n")) || installing.Stdout() != "" {
+		t.Errorf("before it runs, install says %q of\n%s", installing.Stdout(), must(os.ReadFile(unit)))
 	}
 	rig.StartBinary(t, nil, "sh", "-c", "exec "+strings.ReplaceAll(string(command[1]), "%%", "%"))
 	f.await(tree{"a.txt": []byte("at boot")})
-	service("uninstall").OK(t)
+	installing.Result().OK(t)
+	expectOutput(t, service(install...).Result(), 1, "already publishing")
+	service("uninstall").Result().OK(t)
 	if _, err := os.Stat(unit); err == nil {
 		t.Error("the unit is still there")
 	}

@@ -31,6 +31,7 @@ function show(state, cause) {
 /** @param {string} cause */
 function giveUp(cause) {
   setBadge("Unavailable");
+  setVisible("screen", true); // The cause stands there, and a feed has hidden it.
   setText("detail", `This cannot be played: ${cause}`);
 }
 

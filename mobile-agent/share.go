@@ -28,25 +28,27 @@ type shareCommand struct {
 	Limit     cli.Size      `default:"1GB" placeholder:"SIZE" help:"With --upload: the most that the link takes in all (${default})."`
 	Revoke    *string       `placeholder:"ID" help:"End the link with this ID or address, or with 'all' every one."`
 	List      bool          `help:"List the links that may still work, with their IDs."`
-	JSON      bool          `help:"Print that list as JSON."`
+	JSON      bool          `help:"Print the list, or the new link with its ID, as JSON."`
 }
 
 func (c *shareCommand) Validate() error {
 	given := 0
-	for _, chosen := range []bool{c.Path != nil, c.Live != "", c.Revoke != nil, c.List || c.JSON} {
+	for _, chosen := range []bool{c.Path != nil, c.Live != "", c.Revoke != nil, c.List} {
 		if chosen {
 			given++
 		}
 	}
 	switch {
 	case given > 1:
-		return errors.New("give one of a path, --live NAME, --revoke ID and --list; --json goes with the list")
+		return errors.New("give one of a path, --live NAME, --revoke ID and --list")
 	case c.Path != nil && *c.Path == "":
 		return errors.New("the path is empty: name a file or a subfolder")
 	case c.Revoke != nil && *c.Revoke == "":
 		return errors.New("--revoke is empty: give a link's ID or address")
 	case c.Upload && (c.Path == nil || c.Limit == 0):
 		return errors.New("--upload takes a subfolder, and a --limit other than none")
+	case c.Revoke != nil && c.JSON:
+		return errors.New("--revoke prints no JSON: its exit code says whether home has heard")
 	case c.WholeSite && c.Path == nil:
 		return errors.New("--whole-site goes with the folder's own path: mobile-agent share . --whole-site")
 	case time.Duration(c.Expires) < time.Second:
@@ -74,15 +76,23 @@ func (c *shareCommand) Run(ctx context.Context, log *slog.Logger) error {
 		if !shared.Confirmed {
 			log.Warn("home is out of reach, so the link works only once `publish` has connected again")
 		}
-		if c.Upload && cli.IsTerminal(os.Stderr) {
+		return c.print(shared)
+	})
+}
+
+// print leaves only the address on standard output, unless JSON is asked for.
+func (c *shareCommand) print(shared host.Shared) error {
+	if c.JSON {
+		return cli.PrintJSON(map[string]any{"id": shared.ID, "url": shared.URL, "confirmed": shared.Confirmed})
+	}
+	if cli.IsTerminal(os.Stderr) {
+		if c.Upload {
 			cli.PrintQR(os.Stderr, shared.URL)
 		}
-		if cli.IsTerminal(os.Stderr) {
-			fmt.Fprintf(os.Stderr, "The address is shown only now. To end it: mobile-agent share --revoke %s\n", shared.ID)
-		}
-		_, err = fmt.Println(cli.Printable(shared.URL))
-		return err
-	})
+		fmt.Fprintf(os.Stderr, "The address is shown only now. To end the link: mobile-agent share --revoke %s\n", shared.ID)
+	}
+	_, err := fmt.Println(cli.Printable(shared.URL))
+	return err
 }
 
 // request describes the link that is to be made.

@@ -68,6 +68,8 @@ func TestLinksAreListedAndEachCanBeRevoked(t *testing.T) {
 	if left := f.listLinks(); len(left) != 1 || left[0].ID != list[1].ID {
 		t.Errorf("what is left is %+v", left)
 	}
+	made := f.agent.Run("share", "notes", "--json")
+	expectOutput(t, made, 0, `"id": "`+f.listLinks()[1].ID, `"url": "`+f.home.URL)
 	expectOutput(t, f.agent.Run("share", "--revoke", ""), 2, "empty")
 	expectOutput(t, f.agent.Run("share", ""), 2, "empty")
 }

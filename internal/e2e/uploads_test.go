@@ -60,7 +60,7 @@ func TestAnUploadEndsWithItsLink(t *testing.T) {
 	t.Parallel()
 	f := newField(t)
 	f.agent.Publish(f.folder, "--lan", rig.FreeAddress(t))
-	expiring := f.startUpload(f.agent.Run("share", "photos", "--upload", "--expires", "5s").OK(t) + "slow.bin")
+	expiring := f.startUpload(f.agent.Run("share", "photos", "--upload", "--expires", "8s").OK(t) + "slow.bin")
 	link := f.agent.Run("share", "photos", "--upload").OK(t)
 	stalled := f.startUpload(link + "stalled.bin")
 	finishing := f.startUpload(link + "finishing.bin")

@@ -3,8 +3,9 @@
 import { command } from "./api.js";
 import { enableBroadcast } from "./broadcast.js";
 import { chart } from "./chart.js";
-import { element, setBadge, setBanner, setLink, setRows, setText, setVisible } from "./dom.js";
+import { element, setLink, setRows, setText, setVisible } from "./dom.js";
 import { enableDrop } from "./drop.js";
+import { showHealth, showSilent, showUnknown } from "./health.js";
 import { enableLinks, enableQR, refreshLinks } from "./links.js";
 import { showQueue } from "./queue.js";
 import { authorization } from "./token.js";
@@ -47,11 +48,7 @@ function show(status) {
   const { connections, budget } = status;
   document.title = `${status.site} · Fieldcast console`;
   setText("site", status.site);
-  setBadge(status.online ? "Online" : "Offline", status.online ? "good" : "");
-  setBanner("problem", status.problem || budget.notices.join("; ") || (status.online ? "" : "Home is out of reach. Changes wait here until it is back."));
-  const located = status.pictures?.located.slice(0, 1).map((path) => `Public pictures such as ${path} hold a GPS position`) ?? [];
-  const warnings = (status.live ?? []).flatMap(({ name, warnings = [] }) => warnings.map((text) => `${name}: ${text}`));
-  setBanner("warnings", [...warnings, ...(status.faults ?? []), ...located].map((text) => `${text}.`).join(" "));
+  showHealth(status);
   setLink("url", status.url ?? "");
   setText("folder", status.folder || "No folder is being published.");
   setText("used", `${size(budget.used)} ${budget.period === "month" ? "this month" : "today"}`);
@@ -83,20 +80,15 @@ function show(status) {
 async function refresh() {
   try {
     const response = await fetch("/api/status", { headers: authorization(), cache: "no-store", signal: AbortSignal.timeout(10_000) });
-    if (response.status === 401) {
-      setBadge("Locked");
-      setBanner("problem", "This console needs the agent's token. Open it by its whole address, which ends in #token=…");
-      return;
-    }
     if (!response.ok) {
-      setBadge("Unavailable");
-      setBanner("problem", `The agent refused: ${(await response.text()).trim()}`);
+      const cause = (await response.text()).trim();
+      showUnknown(response.status === 401 ? "Locked" : "Unavailable", `The agent refused: ${cause}.`);
       return;
     }
     latest = /** @type {Status} */ (await response.json());
-  } catch {
-    setBadge("Not running");
-    setBanner("problem", "The agent does not answer. Start mobile-agent publish again, and this page will follow.");
+  } catch (error) {
+    if (error instanceof DOMException && error.name === "TimeoutError") showSilent();
+    else showUnknown("Not running", "The agent does not answer. Start mobile-agent publish again, and this page will follow.");
     return;
   }
   show(latest);

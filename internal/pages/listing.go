@@ -21,6 +21,15 @@ const itemsBytes, recentBytes, readmeBytes = 22_000, 3000, 11_000
 // A listing has at most MostNames as JSON, and MostRows as a page.
 const MostNames, MostRows = 1000, 100
 
+// InspectionDeadline returns until when a listing that is begun now may read files to learn their digests.
+// Those that are left over have none in it, and the next request goes on with them. Programs wait longer than people.
+func InspectionDeadline(asJSON bool) time.Time {
+	if asJSON {
+		return time.Now().Add(20 * time.Second)
+	}
+	return time.Now().Add(time.Second)
+}
+
 // Folder is one page of a folder's listing.
 type Folder struct {
 	Site protocol.Site

@@ -89,6 +89,9 @@ func (c *Catalog) FoundDamaged(piece blob.Name) ([]Casualty, error) {
 }
 
 func (c *Catalog) forgetPiece(piece blob.Name, announce func(*sql.Tx) error) (casualties []Casualty, err error) {
+	if err := c.Paired(); err != nil {
+		return nil, err
+	}
 	const hit = `(SELECT content FROM extents JOIN contents c ON c.id = content WHERE piece = ?1 AND c.site = ?2)`
 	err = c.write(protocol.Name(piece.Site), func(tx *sql.Tx) error {
 		casualties, err = database.All(tx, func(c *Casualty) []any { return []any{&c.Path, &c.Owed, &c.Kept} },

@@ -15,10 +15,7 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-const (
-	freshnessHeader = "Fieldcast-Freshness"
-	policyHeader    = "Content-Security-Policy"
-)
+const freshnessHeader = "Fieldcast-Freshness"
 
 // The values of headers are shared between responses, and never changed.
 var (
@@ -26,9 +23,7 @@ var (
 	stale, unconfirmed, current = []string{"stale"}, []string{"unconfirmed"}, []string{"current"}
 	hitMemory, hitDisk          = []string{"fieldcast; hit; detail=memory"}, []string{"fieldcast; hit; detail=disk"}
 	acceptEncoding, gzipCoding  = []string{"Accept-Encoding"}, []string{"gzip"}
-	// sandbox gives a page an origin of its own, which is nobody else's.
-	sandbox    = []string{"sandbox allow-scripts allow-downloads allow-popups allow-popups-to-escape-sandbox"}
-	byteRanges = []string{"bytes"}
+	byteRanges                  = []string{"bytes"}
 )
 
 // download is a file that is being served to one reader.
@@ -52,6 +47,12 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, v view, resou
 		pages.Withheld(w)
 		return nil
 	}
+	// A long video may have a patch for each frame.
+	if !s.hot.loans.borrow(plain.found, plain.found.bytes) {
+		busy(w)
+		return nil
+	}
+	defer s.hot.loans.giveBack(plain.found, plain.found.bytes)
 	d := download{file: f, plain: plain, permit: s.permitFile(v, f.path, f.original && plain.found.Located())}
 	// A date cannot tell two versions of one second apart, nor a file's original from its cleaned form.
 	if !resource.Tied && !plain.found.Located() {
@@ -60,9 +61,16 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, v view, resou
 	header := w.Header()
 	kind := mediatype.Of(f.path, plain.text)
 	header["Content-Type"], header["X-Content-Type-Options"] = kind.Header, noSniff
+	inMemory := plain.body != nil && s.hot.loans.borrow(plain, len(plain.body))
+	if inMemory {
+		defer s.hot.loans.giveBack(plain, len(plain.body))
+	} else {
+		// A copy of the object lets go of a body for which there is no room.
+		d.plain = &object{extents: plain.extents, found: plain.found, etag: plain.etag}
+	}
 	if header["Cache-Status"] == nil {
 		header["Cache-Status"] = hitDisk
-		if cached && plain.body != nil {
+		if cached && inMemory {
 			header["Cache-Status"] = hitMemory
 		}
 	}
@@ -74,13 +82,10 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, v view, resou
 			}
 		}
 	}
-	if plain.body != nil && s.hot.loans.borrow(plain, len(plain.body)) {
-		defer s.hot.loans.giveBack(plain, len(plain.body))
-		serveMemory(w, r, d, plain)
+	if inMemory {
+		serveMemory(w, r, d, d.plain)
 		return nil
 	}
-	// A copy of the object lets go of a body for which there was no room.
-	d.plain = &object{extents: plain.extents, found: plain.found, etag: plain.etag}
 	return s.serveDisk(w, r, d)
 }
 

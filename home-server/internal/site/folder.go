@@ -89,10 +89,7 @@ func (s *Server) list(l listing, standing catalog.Standing) (page pages.Folder, 
 		return page, err
 	}
 	agent := s.Agents.Presence(l.Site)
-	deadline := time.Now().Add(pageInspection)
-	if l.json {
-		deadline = time.Now().Add(jsonInspection)
-	}
+	deadline := pages.InspectionDeadline(l.json)
 	page = pages.Folder{Site: l.Site, Path: string(l.folder), Top: string(l.link.Path), Linked: l.Private, After: l.after,
 		Items: s.describedItems(l.Site, children, agent.Pull, deadline), Publisher: s.publisher(l.Site, standing.Seen),
 		Budget: pages.Budget{Requests: ahead(standing.RequestsWait), Changes: ahead(standing.ChangesWait)}}

@@ -58,7 +58,11 @@ type object struct {
 }
 
 func (o *object) cost() int64 {
-	return int64(objectBytes + len(o.body) + extentBytes*len(o.extents) + o.found.cost())
+	bytes := objectBytes + len(o.body) + extentBytes*len(o.extents)
+	if o.found != nil {
+		bytes += o.found.bytes
+	}
+	return int64(bytes)
 }
 
 // hot keeps what is made of files, and bounds the memory that making and sending it takes.

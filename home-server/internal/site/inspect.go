@@ -5,49 +5,31 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"sync/atomic"
 
+	"github.com/fieldcast/fieldcast/internal/cleaning"
 	"github.com/fieldcast/fieldcast/internal/position"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-const (
-	// mostInspections run at once.
-	mostInspections = 4
-	// A cleaned file above mostHashedBytes gets no digest, since its first reader would have to wait for that.
-	mostHashedBytes = 256 << 20
-	// patchBytes is about what a patch takes beside its data.
-	patchBytes = 48
-)
+// mostInspections run at once.
+const mostInspections = 4
 
 // inspection is what a file holds of positions.
 type inspection struct {
-	position.Report
-	// Cleaned is the digest of the patched file. It is zero if there are no patches, or the file is too large.
-	Cleaned protocol.Digest `json:",omitzero"`
-
+	cleaning.Plan
+	// bytes is the memory that the plan takes.
+	bytes int
 	// logged says that the log has told of the file as withheld.
 	logged atomic.Bool
 }
 
-// cost takes nil for none.
-func (i *inspection) cost() (bytes int) {
-	if i == nil {
-		return 0
-	}
-	for _, patch := range i.Patches {
-		bytes += patchBytes + len(patch.Data)
-	}
-	return bytes
-}
-
 // digest returns that of the bytes that readers get of a file, or zero if it is not known.
 func (f file) digest(found *inspection) protocol.Digest {
-	if f.original || !found.Located() {
+	if f.original {
 		return f.Digest
 	}
-	return found.Cleaned
+	return found.Digest(f.Digest)
 }
 
 // tag stands for the bytes that readers get of a file. It is their digest, if that is known.
@@ -58,8 +40,8 @@ func (s *Server) tag(f file, found *inspection) protocol.Digest {
 	return s.disguise(f)
 }
 
-// disguise stands for a cleaned file, and tells nothing of the original. Whoever has the cleaned
-// bytes and the original's digest, or any unkeyed function of it, could find the position by trying.
+// disguise stands for a cleaned file. It takes the server's key, since any other function
+// of the original's digest would give away as much as that.
 func (s *Server) disguise(f file) protocol.Digest {
 	mac := hmac.New(sha256.New, s.Catalog.Identity.Seed())
 	_, _ = fmt.Fprintln(mac, "cleaned file", position.Revision, f.site, f.Digest, f.path) // A hash takes all.
@@ -81,11 +63,11 @@ func (s *Server) withheld(f file, found *inspection) bool {
 // inspect returns what a file holds. It reads the original only if neither memory nor the catalog knows.
 func (s *Server) inspect(f file, original stored) (*inspection, error) {
 	o, _, err := s.hot.get(inspectionKey(f), func() (*object, error) {
-		found, err := s.storedInspection(f)
-		if err == nil && found == nil {
-			found, err = s.makeInspection(f, original)
+		plan, known, err := s.storedPlan(f)
+		if err == nil && !known {
+			plan, err = s.makePlan(f, original)
 		}
-		return &object{found: found}, err
+		return &object{found: &inspection{Plan: plan, bytes: plan.Bytes()}}, err
 	})
 	if err != nil {
 		return nil, err
@@ -93,7 +75,7 @@ func (s *Server) inspect(f file, original stored) (*inspection, error) {
 	return o.found, nil
 }
 
-// knownInspection is inspect without reading the file. It returns nil if that would be needed.
+// knownInspection returns nil unless memory has a file's inspection.
 func (s *Server) knownInspection(f file) *inspection {
 	if o, ok := s.hot.cache.Get(inspectionKey(f)); ok {
 		return o.found
@@ -109,60 +91,37 @@ func inspectionKey(f file) string {
 // worthStoring holds unless looking again is about as quick as asking the catalog.
 func (s *Server) worthStoring(f file) bool { return f.Size > hotFileBytes || s.Node != nil }
 
-// storedInspection returns nil if the catalog has none.
-func (s *Server) storedInspection(f file) (*inspection, error) {
+func (s *Server) storedPlan(f file) (plan cleaning.Plan, known bool, err error) {
 	if !s.worthStoring(f) {
-		return nil, nil
+		return plan, false, nil
 	}
 	result, err := s.Catalog.Inspection(f.Content, f.path, position.Revision)
 	if err != nil || result == nil {
-		return nil, err
+		return plan, false, err
 	}
-	found := &inspection{}
-	if err := json.Unmarshal(result, found); err != nil {
-		return nil, fmt.Errorf("the catalog's record of its positions is damaged: %w", err)
+	if err := json.Unmarshal(result, &plan); err != nil {
+		return plan, false, fmt.Errorf("the catalog's record of its positions is damaged: %w", err)
 	}
-	return found, nil
+	return plan, true, nil
 }
 
-func (s *Server) makeInspection(f file, original stored) (*inspection, error) {
-	head := make([]byte, min(position.HeadBytes, f.Size))
-	if _, err := original.ReadAt(head, 0); err != nil {
-		return nil, err
+func (s *Server) makePlan(f file, original stored) (plan cleaning.Plan, err error) {
+	needed, err := cleaning.MayNeed(string(f.path), original, f.Size)
+	if needed {
+		s.hot.inspecting <- struct{}{}
+		defer func() { <-s.hot.inspecting }()
+		plan, err = cleaning.Make(string(f.path), original, f.Size)
 	}
-	found := &inspection{}
-	if position.CanHold(string(f.path), head) {
-		if err := s.findPositions(f, original, found); err != nil {
-			return nil, err
-		}
+	if err != nil || !s.worthStoring(f) {
+		return plan, err
 	}
-	if s.worthStoring(f) {
-		result, err := json.Marshal(found)
-		if err == nil {
-			err = s.Catalog.SetInspection(f.site, f.Content, f.path, position.Revision, result)
-		}
-		// Readers are served also while the catalog cannot be written, as on a full disk.
-		if err != nil {
-			s.Log.Debug("cannot record what a file holds", "site", f.site, "error", err)
-		}
+	result, err := json.Marshal(plan)
+	if err == nil {
+		err = s.Catalog.SetInspection(f.site, f.Content, f.path, position.Revision, result)
 	}
-	return found, nil
-}
-
-func (s *Server) findPositions(f file, original stored, found *inspection) (err error) {
-	s.hot.inspecting <- struct{}{}
-	defer func() { <-s.hot.inspecting }()
-	found.Report, err = position.Find(string(f.path), original, f.Size)
-	if err != nil || found.Withheld != "" || !found.Located() || f.Size > mostHashedBytes {
-		return err
+	// Readers are served also while the catalog cannot be written, as on a full disk.
+	if err != nil {
+		s.Log.Debug("cannot record what a file holds", "site", f.site, "error", err)
 	}
-	f.original = false
-	cleaned := s.open(f, &object{found: found}, nil)
-	defer cleaned.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, cleaned); err != nil {
-		return err
-	}
-	found.Cleaned = protocol.Digest(hash.Sum(nil))
-	return nil
+	return plan, nil
 }

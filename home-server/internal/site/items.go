@@ -9,10 +9,6 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// A page spends up to pageInspection on files that have never been inspected, and a listing for programs
-// up to jsonInspection. The files that are left over have no digest in it, and the next request goes on with them.
-const pageInspection, jsonInspection = time.Second, 20 * time.Second
-
 // noDeadline has describedItems inspect all files.
 var noDeadline time.Time
 
@@ -29,7 +25,6 @@ func items(children []catalog.Child, pull bool) []pages.Item {
 		}
 		if child.Served.ID != 0 {
 			item.Size, item.Modified, item.Picture = child.Served.Size, child.Switched(), inGallery(child.Resource)
-			item.Digest = child.Served.Digest
 			item.Outdated = child.Outdated && !child.Behind
 			if child.Behind || child.Outdated {
 				item.State = "stale"
@@ -52,7 +47,6 @@ func (s *Server) describedItems(site protocol.Site, children []catalog.Child, pu
 			item.Digest = f.Digest
 			continue
 		}
-		item.Digest = protocol.Digest{}
 		if found := s.inspectBefore(f, deadline); found != nil {
 			item.Digest, item.Withheld = f.digest(found), s.withheld(f, found)
 		}

@@ -1,6 +1,11 @@
 package site
 
-import "sync"
+import (
+	"net/http"
+	"sync"
+
+	"github.com/fieldcast/fieldcast/internal/pages"
+)
 
 const (
 	// loanBytes bounds the bodies that are being sent from memory. A reader who stalls keeps
@@ -49,4 +54,9 @@ func (l *loans) giveBack(body any, size int) {
 		delete(l.readers, body)
 		l.bytes -= size
 	}
+}
+
+// busy answers a reader for whom there is no room, and no way to serve from the disk.
+func busy(w http.ResponseWriter) {
+	pages.Later(w, "Busy", "This server is sending much to many slow readers just now. This page tries again by itself.")
 }

@@ -62,7 +62,7 @@ func (s *Server) servePage(w http.ResponseWriter, r *http.Request, site protocol
 		s.shelf.put(key, page)
 	}
 	if !s.hot.loans.borrow(page.Document, page.Size()) {
-		pages.Later(w, "Busy", "This server is sending long listings to many slow readers. This page tries again by itself.")
+		busy(w)
 		return nil
 	}
 	defer s.hot.loans.giveBack(page.Document, page.Size())

@@ -19,7 +19,7 @@ import (
 // window.tried what worked. Its service worker serves a page of its own, kept.html.
 var scriptedSite = tree{
 	"index.html": []byte(`<!doctype html><title>camp</title><link rel="icon" href="data:,"><script type="module" src="app.js"></script>
-		<form action="sent.html"><button id="send" name="q" value="1">Send</button></form><a id="save" href="data.json" download>Save</a>`),
+		<form action="sent.html"><button id="send" name="q" value="1">Send</button></form>`),
 	"app.js": []byte(`import { word } from "./word.js";
 		const tried = { module: word };
 		const attempt = async (name, act) => { try { tried[name] = Boolean(await act()); } catch { tried[name] = false; } };

@@ -9,6 +9,8 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
+const anyCamera = `SELECT EXISTS (SELECT 1 FROM grants WHERE camera IS NOT NULL)`
+
 // Tenants says who uses a server. A site or a camera counts from its first grant on, and still
 // does when it is revoked: browsers keep what they have stored or permitted for an origin.
 type Tenants struct {
@@ -52,8 +54,19 @@ func (c *Catalog) Tenants() *Tenants {
 	return &Tenants{}
 }
 
-// ExpireTenants has the next call of Tenants see what another process has just written.
-func (c *Catalog) ExpireTenants() { c.cache.siteChanges.Add(1) }
+// HasCameras is Tenants().Cameras, but also knows of a first camera that another process has only
+// just invited. Tenants then knows of it too.
+func (c *Catalog) HasCameras() bool {
+	if c.Tenants().Cameras {
+		return true
+	}
+	var invited bool
+	if err := c.db.QueryRow(anyCamera).Scan(&invited); err != nil || !invited {
+		return false
+	}
+	c.cache.siteChanges.Add(1)
+	return c.Tenants().Cameras
+}
 
 // currentTenants returns nil if the tenants have to be read.
 func (c *Catalog) currentTenants() *Tenants {
@@ -81,7 +94,7 @@ func (c *Catalog) readTenants() (*Tenants, error) {
 	for _, site := range listed {
 		t.listed[site] = true
 	}
-	err = c.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM grants WHERE camera IS NOT NULL)`).Scan(&t.Cameras)
+	err = c.db.QueryRow(anyCamera).Scan(&t.Cameras)
 	return t, err
 }
 

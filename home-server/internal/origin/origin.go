@@ -27,7 +27,7 @@ import (
 // Catalog knows who uses the server.
 type Catalog interface {
 	Tenants() *catalog.Tenants
-	ExpireTenants()
+	HasCameras() bool
 }
 
 // Policy sets the headers that keep sites apart. It is safe for concurrent use, and allocates
@@ -160,10 +160,7 @@ func (p *Policy) Camera(header http.Header, r *http.Request) {
 	if _, ownHost := p.HostOwner(r); ownHost {
 		return
 	}
-	if !p.catalog.Tenants().Cameras {
-		p.catalog.ExpireTenants() // The first camera may have been invited a moment ago.
-	}
-	if p.isPlain(r) || !p.catalog.Tenants().Cameras {
+	if p.isPlain(r) || !p.catalog.HasCameras() {
 		pages.Sandbox(header)
 		return
 	}

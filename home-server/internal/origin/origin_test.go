@@ -12,7 +12,7 @@ import (
 type fixedTenants catalog.Tenants
 
 func (f *fixedTenants) Tenants() *catalog.Tenants { return (*catalog.Tenants)(f) }
-func (f *fixedTenants) ExpireTenants()            {}
+func (f *fixedTenants) HasCameras() bool          { return f.Cameras }
 
 func TestAnOriginHasAtMostOneOwner(t *testing.T) {
 	alone, withCamera, several := fixedTenants{Sole: "camp"}, fixedTenants{Sole: "camp", Cameras: true}, fixedTenants{}

@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/alecthomas/kong v1.17.0
+	github.com/andybalholm/brotli v1.3.0
 	github.com/at-wat/ebml-go v0.19.4
 	github.com/bep/imagemeta v1.1.1
 	github.com/bluenviron/mediacommon/v2 v2.9.3

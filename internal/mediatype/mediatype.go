@@ -28,6 +28,8 @@ var types = map[string]string{
 	".geojson": "application/geo+json", ".gpx": "application/gpx+xml",
 	".kml": "application/vnd.google-earth.kml+xml", ".kmz": "application/vnd.google-earth.kmz",
 	".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".png": "image/png", ".gif": "image/gif", ".webp": "image/webp",
+	".jpe": "image/jpeg", ".jfif": "image/jpeg", ".jif": "image/jpeg", ".mpo": "image/jpeg",
+	".heif": "image/heif", ".hif": "image/heif", ".jxl": "image/jxl",
 	".avif": "image/avif", ".heic": "image/heic", ".svg": "image/svg+xml", ".ico": "image/vnd.microsoft.icon",
 	".bmp": "image/bmp", ".tif": "image/tiff", ".tiff": "image/tiff",
 	".webm": "video/webm", ".mp4": "video/mp4", ".m4v": "video/mp4", ".m4s": "video/iso.segment", ".mov": "video/quicktime",

@@ -3,31 +3,37 @@ package preview
 import (
 	"io"
 	"path"
+	"slices"
 	"strings"
 
-	"github.com/bep/imagemeta"
+	"github.com/fieldcast/fieldcast/internal/position"
 )
 
 // CopySuffix follows a photo's name in that of its copy.
 const CopySuffix = ".1600.jpg"
 
-// photos has the extensions of what cameras and phones make, and where each keeps its metadata.
-var photos = map[string]imagemeta.ImageFormat{".jpg": imagemeta.JPEG, ".jpeg": imagemeta.JPEG, ".png": imagemeta.PNG, ".webp": imagemeta.WebP,
-	".heic": imagemeta.HEIF, ".heif": imagemeta.HEIF, ".avif": imagemeta.AVIF, ".tif": imagemeta.TIFF, ".tiff": imagemeta.TIFF,
-	".dng": imagemeta.DNG, ".cr2": imagemeta.CR2, ".nef": imagemeta.NEF, ".arw": imagemeta.ARW}
+// jpegExtensions are the names that a JPEG goes by.
+var jpegExtensions = []string{".jpg", ".jpeg", ".jpe", ".jfif", ".jif", ".mpo"}
+
+// photoExtensions are those of what cameras and phones make, beside JPEG.
+var photoExtensions = []string{
+	".png", ".webp", ".heic", ".heif", ".hif", ".heics", ".heifs", ".avif", ".jxl", ".jp2", ".jxr", ".tif", ".tiff", ".thm", ".insp", ".jps",
+	// These are raw files.
+	".dng", ".gpr", ".crw", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".arq", ".sr2", ".srf", ".raf", ".orf", ".ori", ".rw2", ".rwl",
+	".pef", ".srw", ".x3f", ".mrw", ".3fr", ".fff", ".iiq", ".erf", ".mef", ".mos", ".kdc", ".dcr",
+}
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
 // IsPhoto goes by the name. A copy is none.
 func IsPhoto(name string) bool {
-	_, known := photos[extension(name)]
+	known := slices.Contains(jpegExtensions, extension(name)) || slices.Contains(photoExtensions, extension(name))
 	return known && Original(name) == name
 }
 
 // Decodable reports whether a file's name is that of a format that Make and Copy read.
 func Decodable(name string) bool {
-	_, known := formats[strings.Replace(strings.TrimPrefix(extension(name), "."), "jpg", "jpeg", 1)]
-	return known
+	return slices.Contains(jpegExtensions, extension(name)) || slices.Contains([]string{".png", ".webp", ".gif"}, extension(name))
 }
 
 // Original returns the name of the photo that a copy was made of, and any other name as it is.
@@ -49,22 +55,14 @@ const (
 
 // Inspect reads only a photo's headers.
 func Inspect(name string, source io.ReaderAt, size int64) (flaws Flaws) {
-	whole := io.NewSectionReader(source, 0, size)
-	format, known := photos[extension(name)]
-	if !known {
+	if !IsPhoto(name) {
 		return 0
 	}
-	if actual, err := measure(whole); err != nil || !Decodable(name) {
+	if _, err := measure(io.NewSectionReader(source, 0, size)); err != nil || !Decodable(name) {
 		flaws = Unconvertible
-	} else {
-		format = formats[actual].meta
 	}
-	// Metadata that cannot be read holds no position for anybody else either, as far as can be told.
-	_, _ = imagemeta.Decode(imagemeta.Options{R: rewound(whole), ImageFormat: format, Sources: imagemeta.EXIF | imagemeta.XMP,
-		ShouldHandleTag: func(t imagemeta.TagInfo) bool { return t.Tag == "GPSLatitude" },
-		HandleTag: func(imagemeta.TagInfo) error {
-			flaws |= Located
-			return imagemeta.ErrStopWalking
-		}})
+	if report, _ := position.Find(name, source, size); report.Located() {
+		flaws |= Located
+	}
 	return flaws
 }

@@ -10,8 +10,7 @@ import (
 	"image/jpeg"
 	_ "image/png" // For image.Decode.
 	"io"
-	"path"
-	"strings"
+	"slices"
 
 	"github.com/bep/imagemeta"
 	"golang.org/x/image/draw"
@@ -36,8 +35,8 @@ var formats = map[string]struct {
 
 // Suits reports whether a file may have a preview, by its name and size.
 func Suits(e protocol.Entry) bool {
-	extension := strings.ToLower(path.Ext(string(e.Path)))
-	return !e.Private && e.Size >= leastBytes && (extension == ".jpg" || extension == ".jpeg" || extension == ".png")
+	ending := extension(string(e.Path))
+	return !e.Private && e.Size >= leastBytes && (slices.Contains(jpegExtensions, ending) || ending == ".png")
 }
 
 // Make returns an upright preview, without the picture's metadata.

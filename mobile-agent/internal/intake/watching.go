@@ -3,7 +3,6 @@ package intake
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -87,7 +86,7 @@ func (in *Intake) listen(ctx context.Context, workers *sync.WaitGroup, poll *pol
 	}
 	check := func(err error) {
 		if err != nil {
-			poll.fallBack(fmt.Errorf("the system allows no more watches (%w)", err))
+			poll.fallBack(err)
 		}
 	}
 	watcher, err := in.newWatcher()

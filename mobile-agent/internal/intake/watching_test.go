@@ -2,19 +2,21 @@ package intake
 
 import (
 	"context"
-	"syscall"
+	"errors"
 	"testing"
 	"time"
 )
 
+var errNoWatches = errors.New("no more watches")
+
 // exhausted is a watcher on a system that has no watches left.
 type exhausted struct{}
 
-func (exhausted) Add(string) error                        { return syscall.ENOSPC }
+func (exhausted) Add(string) error                        { return errNoWatches }
 func (exhausted) Run(context.Context, func(string, bool)) {}
 
 func TestPollingTakesOverWhenWatchesRunOut(t *testing.T) {
-	for _, failure := range []error{nil, syscall.EMFILE} {
+	for _, failure := range []error{nil, errNoWatches} {
 		inField(t, func(f *field) {
 			f.fill("a", 1)
 			f.start(func(in *Intake) {

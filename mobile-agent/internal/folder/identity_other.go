@@ -1,0 +1,7 @@
+//go:build !linux && !darwin && !windows
+
+package folder
+
+import "os"
+
+func identityOf(*os.File) string { return "" }

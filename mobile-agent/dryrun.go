@@ -2,73 +2,144 @@ package main
 
 import (
 	"bufio"
+	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"os"
+	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
-	"github.com/fieldcast/fieldcast/internal/preview"
-	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/internal/database"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/station"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
 )
 
-// dryRun prints the public files as its result, and all else beside it. It needs no join.
-func (c *publishCommand) dryRun() error {
-	dir, err := folder.Open(c.Folder, c.State)
+// withJudge runs work with a judge of the folder, and says whether that was published last time. It needs no join.
+func (c *publishCommand) withJudge(work func(_ *privacy.Judge, publishedBefore bool) error) (err error) {
+	dir := c.State
+	if !state.Exists(dir) {
+		if dir, err = os.MkdirTemp("", "fieldcast-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+	} else if err := state.Format.Check(dir); err != nil {
+		return err
+	}
+	st, err := state.Open(dir, 0)
 	if err != nil {
 		return err
 	}
-	rules, err := dir.Rules()
+	defer st.Close()
+	rulesFile := c.Rules
+	if rulesFile != "" {
+		if rulesFile, err = filepath.Abs(rulesFile); err != nil {
+			return err
+		}
+	}
+	opened, err := privacy.OpenFolder(c.Folder, c.State, rulesFile, st)
 	if err != nil {
 		return err
 	}
+	rules, err := privacy.Rules(opened, st)
+	if err != nil {
+		return err
+	}
+	last, err := st.Folder()
+	if err != nil {
+		return err
+	}
+	return work(&privacy.Judge{Folder: opened, State: st, Rules: &rules, First: last == ""}, last == opened.Dir)
+}
+
+// tally counts the files of a folder by who could read them.
+type tally struct{ public, private status.Pending }
+
+func (t *tally) add(file state.File) {
+	sum := &t.public
+	if file.Private {
+		sum = &t.private
+	}
+	sum.Files++
+	sum.Bytes += file.Size
+}
+
+// dryRun prints the public files as its result, and all else beside it.
+func (c *publishCommand) dryRun(ctx context.Context) error {
 	if _, err := station.Load(c.State); err != nil {
 		return err
 	}
-	out := bufio.NewWriter(os.Stdout)
-	var public, private status.Pending
-	var skipped, names []string
-	var pictures status.Pictures
-	err = dir.Walk("", rules.Ignore, folder.Visitor{
-		Folder: func(string) {}, Copies: rules.Copies(),
-		Skip: func(name string, cause error) {
-			skipped = append(skipped, cli.Printable(fmt.Sprintf("Left out: %s: %v", name, cause)))
-		},
-		File: func(file folder.File) {
+	return c.withJudge(func(judge *privacy.Judge, _ bool) error {
+		out := bufio.NewWriter(os.Stdout)
+		var sum tally
+		var remarks, names []string
+		pictures := status.Pictures{PositionsPublic: judge.Rules.PublicPositions()}
+		skip := func(name string, cause error) {
+			remarks = append(remarks, fmt.Sprintf("Left out: %s: %v", name, cause))
+		}
+		err := judge.Preview(ctx, skip, func(file state.File, isCopy bool) {
 			names = append(names, file.Name)
-			flaws, sum, size := dir.Inspect(file.Name), &private, humanize.Bytes(uint64(file.Size))
-			if file.Unmade {
-				if file.Size, size = 0, "a copy"; dir.Inspect(preview.Original(file.Name))&preview.Unconvertible != 0 {
-					return
-				}
+			sum.add(file)
+			pictures.Add(file)
+			size := humanize.Bytes(uint64(file.Size))
+			if isCopy && file.Size == 0 {
+				size = "a copy"
 			}
-			if flaws&preview.Unconvertible != 0 {
-				pictures.Unconvertible = append(pictures.Unconvertible, file.Path)
-			}
-			if !rules.IsPrivate(file.Name) {
-				if sum = &public; flaws&preview.Located != 0 {
-					pictures.Located = append(pictures.Located, file.Path)
-				}
+			if file.Hold.Cause != "" {
+				remarks = append(remarks, fmt.Sprintf("Held: %s: %s", file.Path, file.Hold))
+			} else if !file.Private {
 				fmt.Fprintf(out, "%7s  %s\n", size, cli.Printable(string(file.Path)))
 			}
-			sum.Files, sum.Bytes = sum.Files+1, sum.Bytes+file.Size
-		},
-	})
-	if err != nil {
+		})
+		if err != nil {
+			return err
+		}
+		err = out.Flush()
+		for _, line := range pictures.Lines() {
+			remarks = append(remarks, "Picture: "+line)
+		}
+		for _, pattern := range judge.Rules.Unmatched(names) {
+			remarks = append(remarks, fmt.Sprintf("Check: the private pattern %q matches no file.", pattern))
+		}
+		if judge.Rules.Lost != "" {
+			remarks = append(remarks, "Check: "+status.Held{RulesLost: judge.Rules.Lost}.LostRules())
+		}
+		for _, line := range remarks {
+			fmt.Fprintln(os.Stderr, cli.Printable(line))
+		}
+		fmt.Fprintf(os.Stderr, "Would be public: %s. Would be stored at home as private: %s. Nothing was sent.\n", sum.public, sum.private)
 		return err
+	})
+}
+
+// announceFirstPublish says what anyone will be able to read of a folder that was not published last time, and asks on a terminal.
+func (c *publishCommand) announceFirstPublish(ctx context.Context, log *slog.Logger) error {
+	err := c.withJudge(func(judge *privacy.Judge, publishedBefore bool) error {
+		if publishedBefore {
+			return nil
+		}
+		var sum tally
+		if err := judge.Count(ctx, sum.add); err != nil {
+			return err
+		}
+		if !cli.IsInteractive() {
+			log.Info(fmt.Sprintf("anyone will be able to read %s of this folder", sum.public), "public_files", sum.public.Files, "private_files", sum.private.Files)
+			return nil
+		}
+		fmt.Fprintf(os.Stderr, "Anyone will be able to read %s in %s, and what is added to it. Private: %s. --dry-run lists them.\n",
+			sum.public, cli.Printable(judge.Folder.Dir), sum.private)
+		if c.Yes {
+			return nil
+		}
+		return ask(ctx, "Publish this folder?")
+	})
+	// The agent waits for room, and a folder that it has published before needs no question.
+	if database.IsFull(err) && state.Exists(c.State) && !cli.IsInteractive() || errors.Is(err, context.Canceled) {
+		return nil
 	}
-	err = out.Flush()
-	for _, line := range pictures.Lines() {
-		skipped = append(skipped, cli.Printable("Picture: "+line))
-	}
-	for _, pattern := range rules.Unmatched(names) {
-		skipped = append(skipped, fmt.Sprintf("Check: the private pattern %q matches no file.", pattern))
-	}
-	for _, line := range skipped {
-		fmt.Fprintln(os.Stderr, line)
-	}
-	fmt.Fprintf(os.Stderr, "Would be public: %s. Would be stored at home as private: %s. Nothing was sent.\n", public, private)
 	return err
 }

@@ -36,6 +36,10 @@ func (statusCommand) Help() string {
 
 func (doctorCommand) Help() string { return cli.Examples("mobile-agent doctor") }
 
+func (confirmCommand) Help() string {
+	return cli.Examples("mobile-agent confirm                # all that `status` lists as held", "mobile-agent confirm 'notes 2026'")
+}
+
 func (removeCommand) Help() string { return cli.Examples("mobile-agent remove logs/2025") }
 
 func (installCommand) Help() string {

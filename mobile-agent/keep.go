@@ -5,18 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/fieldcast/fieldcast/internal/cli"
-	"github.com/fieldcast/fieldcast/internal/preview"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/host"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
-	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -68,45 +63,5 @@ func (c *removeCommand) Run(ctx context.Context) error {
 		}
 		_, err = fmt.Printf("%s off the site %s.\n", english.Plural(removed.Files, "file goes", "files go"), when)
 		return err
-	})
-}
-
-// listSafe prints full paths, so that a script deletes the right files wherever it runs.
-func (c *statusCommand) listSafe() error {
-	return c.withState(func(st *state.State, published string) error {
-		if published == "" {
-			return errors.New("this agent has not published a folder yet")
-		}
-		dir, err := folder.Open(published, c.State)
-		if err != nil {
-			return err
-		}
-		rules, err := dir.Rules()
-		files, failure := st.Verified()
-		if err = errors.Join(err, failure); err != nil {
-			return err
-		}
-		verified, safe := map[string]bool{}, []string{}
-		var sum status.Pending
-		for _, file := range slices.Backward(files) {
-			verified[file.Name] = true
-			name := filepath.Join(published, filepath.FromSlash(file.Name))
-			info, absent := os.Lstat(name)
-			// A photo takes its copy with it, which sorts after it.
-			uncopied := rules.Copies() && preview.IsPhoto(file.Name) && file.Flaws&preview.Unconvertible == 0 && !verified[file.Name+preview.CopySuffix]
-			if absent == nil && folder.Stamp(info) == file.Stamp && rules.IsKept(file.Name) && !rules.IsIgnored(file.Name) && !uncopied {
-				safe, sum.Files, sum.Bytes = append(safe, name), sum.Files+1, sum.Bytes+file.Size
-			}
-		}
-		if slices.Reverse(safe); c.JSON {
-			return cli.PrintJSON(safe)
-		}
-		for _, name := range safe {
-			fmt.Println(name)
-		}
-		if fmt.Fprintf(os.Stderr, "Safe to delete: %s.\n", sum); len(rules.Keep) == 0 {
-			fmt.Fprintf(os.Stderr, "Deleting a file takes it off the site, unless it is listed under keep in %s.\n", folder.RulesFile)
-		}
-		return nil
 	})
 }

@@ -30,6 +30,7 @@ func main() {
 		Fetch      fetchCommand      `cmd:"" help:"Bring the site back from the home server, as to a new laptop."`
 		History    historyCommand    `cmd:"" help:"List the replaced and deleted versions that the home server keeps."`
 		Restore    restoreCommand    `cmd:"" help:"Bring such a version back."`
+		Confirm    confirmCommand    `cmd:"" help:"Let anyone read files that are held because they were private, or like private ones."`
 		Remove     removeCommand     `cmd:"" help:"Take a file or a subfolder off the site, even if it is under keep."`
 		Service    serviceCommand    `cmd:"" help:"Have the agent start at boot."`
 		Status     statusCommand     `cmd:"" help:"Say what the agent is doing."`
@@ -51,7 +52,7 @@ type statusCommand struct {
 
 func (c *statusCommand) Run(ctx context.Context) error {
 	if c.SafeToDelete {
-		return c.listSafe()
+		return c.listSafe(ctx)
 	}
 	s, err := c.status(ctx)
 	if err != nil {
@@ -87,5 +88,7 @@ func (c common) status(ctx context.Context) (s status.Status, err error) {
 	if err != nil {
 		return s, err
 	}
-	return status.Stored(m, st, ledger)
+	s, err = status.Stored(m, st, ledger)
+	s.Conclude()
+	return s, state.Explain(err)
 }

@@ -28,6 +28,8 @@ type publishCommand struct {
 	Rest             []string     `arg:"" optional:"" hidden:""`
 	Join             string       `placeholder:"INVITE" help:"Redeem this invite first, waiting for home if need be."`
 	DryRun           bool         `help:"List what would become public, and send nothing."`
+	Yes              bool         `help:"Do not ask on a terminal before a folder is first published."`
+	Rules            string       `placeholder:"FILE" help:"Read the rules from this file, in place of .fieldcast.toml in the folder. It is remembered."`
 	Listed           bool         `help:"Have home name the site on its root page."`
 	QR               bool         `name:"qr" help:"Print the QR code even if the output is no terminal."`
 	RequireToken     bool         `help:"Keep other accounts on this computer out of the console."`
@@ -80,12 +82,15 @@ func (c *publishCommand) Run(ctx context.Context, log *slog.Logger, flags *cli.C
 		return errors.New("the folder's name is empty: name the folder to publish")
 	}
 	if c.DryRun {
-		return c.dryRun()
+		return c.dryRun(ctx)
 	}
 	return asService(ctx, func(ctx context.Context) error { return c.publish(ctx, log, flags) })
 }
 
 func (c *publishCommand) publish(ctx context.Context, log *slog.Logger, flags *cli.Common) error {
+	if err := c.announceFirstPublish(ctx, log); err != nil || ctx.Err() != nil {
+		return err
+	}
 	display := progress.Lines(log)
 	if cli.IsTerminal(os.Stderr) && flags.LogFormat == "text" {
 		display = progress.Bars(os.Stderr)
@@ -93,7 +98,7 @@ func (c *publishCommand) publish(ctx context.Context, log *slog.Logger, flags *c
 	var watching sync.WaitGroup
 	running, stopped := context.WithCancel(ctx)
 	var began atomic.Bool
-	err := agent.Run(ctx, agent.Config{State: c.State, Join: strings.Join(append([]string{c.Join}, c.Rest...), " "), Folder: c.Folder,
+	err := agent.Run(ctx, agent.Config{State: c.State, Join: strings.Join(append([]string{c.Join}, c.Rest...), " "), Folder: c.Folder, Rules: c.Rules,
 		Listen: c.Listen, LAN: c.LAN, RecordLimit: int64(c.RecordLimit),
 		Mode: c.Mode, Order: c.Order, Governor: c.Governor, LiveRate: int64(c.LiveRate), MaxRate: int64(c.MaxRate),
 		Budget: string(c.Budget), LiveShare: c.LiveShare, PullLimit: c.PullLimit, MaxConnections: c.MaxConnections, Connections: c.Connections,
@@ -117,7 +122,7 @@ func (c *publishCommand) publish(ctx context.Context, log *slog.Logger, flags *c
 		return err
 	}
 	if s, unknown := c.status(context.WithoutCancel(ctx)); unknown == nil && (ctx.Err() != nil || c.Once) {
-		display.Farewell(s.Pending, ctx.Err() != nil)
+		display.Farewell(s, ctx.Err() != nil)
 	}
 	return nil
 }

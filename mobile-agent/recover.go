@@ -20,6 +20,7 @@ import (
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/internal/network"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/recovery"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -70,8 +71,10 @@ type fetchCommand struct {
 
 func (c *fetchCommand) Run(ctx context.Context, log *slog.Logger) error {
 	return c.visit(ctx, log, func(ctx context.Context, home recovery.Home, _ string) error {
-		outcome, err := home.Fetch(ctx, c.Folder, c.State)
-		return conclude(outcome, c.Folder, err)
+		return c.withState(func(st *state.State, _ string) error {
+			outcome, err := home.Fetch(ctx, c.Folder, c.State, st)
+			return conclude(outcome, c.Folder, err)
+		})
 	})
 }
 
@@ -142,11 +145,13 @@ func (c *restoreCommand) prepare(r *recovery.Restore, published string) error {
 	if published == "" {
 		return errors.New("this agent has not published a folder yet: name one with --to")
 	}
-	into, err := folder.Open(published, c.State)
-	if err != nil {
+	return c.withState(func(st *state.State, _ string) error {
+		into, err := privacy.OpenFolder(published, c.State, "", st)
+		if err != nil {
+			return err
+		}
+		rules, err := privacy.Rules(into, st)
+		r.Rules = &rules
 		return err
-	}
-	rules, err := into.Rules()
-	r.Rules = &rules
-	return err
+	})
 }

@@ -14,6 +14,9 @@ type Announce struct {
 	Listed bool `json:"listed,omitzero"`
 	// Through, unless 0, moves the server's cursor past entries that were left out.
 	Through int64 `json:"through,omitzero"`
+	// Unconfirmed says that the agent is stuck or is holding something, so that the site may differ
+	// from its folder. Home then calls nothing current, as with More.
+	Unconfirmed bool `json:"unconfirmed,omitzero"`
 	// Positions says that readers may have the positions in the site's photos and videos.
 	Positions bool `json:"positions,omitzero"`
 	// Outdated lists up to MaxEntries public paths whose files have changed, and have no new version yet.

@@ -47,3 +47,6 @@ func (v *Version) UnmarshalText(text []byte) error {
 	*v = Version{Epoch(epoch), int64(counter)}
 	return nil
 }
+
+// First reports whether no earlier device has had the name.
+func (e Epoch) First() bool { return e>>tiebreakBits <= 1 }

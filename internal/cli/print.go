@@ -13,6 +13,11 @@ import (
 // IsTerminal reports whether f is one that can be drawn on.
 func IsTerminal(f *os.File) bool { return isatty.IsTerminal(f.Fd()) && os.Getenv("TERM") != "dumb" }
 
+// IsInteractive reports whether a person at a terminal can be asked a question.
+func IsInteractive() bool {
+	return isatty.IsTerminal(os.Stdin.Fd()) && isatty.IsTerminal(os.Stderr.Fd())
+}
+
 // PrintQR draws an address as a QR code, unless it is too long for one.
 func PrintQR(to *os.File, address string) {
 	code, err := qrcode.New(address, qrcode.Low)

@@ -45,6 +45,11 @@ func Run(ctx context.Context, config Config) error {
 	if options.Folder, err = filepath.Abs(config.Folder); err != nil {
 		return err
 	}
+	if config.Rules != "" {
+		if options.Rules, err = filepath.Abs(config.Rules); err != nil {
+			return err
+		}
+	}
 	return local.Share(ctx, config.State, func(running local.Agent) error {
 		if m, err := state.Member(config.State); invite != nil && err == nil && !m.Redeemed(*invite) {
 			return fmt.Errorf("an agent is already running on %s with an earlier invite: stop it, or name another directory with --state", config.State)

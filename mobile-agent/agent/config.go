@@ -24,7 +24,9 @@ type Config struct {
 	// Folder is what to publish. Without one, the agent serves the commands that
 	// use it, and ends with the last of them. If such an agent is running on State,
 	// Run has that one publish the folder.
-	Folder      string
+	Folder string
+	// Rules, unless empty, is a rules file in place of the one in the folder.
+	Rules       string
 	Listen, LAN string
 	// RecordLimit is in bytes; 0 means the last that was given, or else 2 GB.
 	RecordLimit           int64

@@ -41,7 +41,10 @@ func (s *session) announce(a *protocol.Announce) error {
 		return s.Refusal(s.site, err)
 	}
 	s.announced = announced
-	if pulled, confirmed := s.pull.Swap(a.Pull), s.confirmed.Swap(!a.More); pulled != a.Pull || confirmed == a.More {
+	before := s.presence()
+	s.pull.Store(a.Pull)
+	s.confirmed.Store(!a.More && !a.Unconfirmed)
+	if s.presence() != before {
 		if err := s.tell(s.presence()); err != nil {
 			return s.Refusal(s.site, err)
 		}

@@ -19,10 +19,11 @@ import (
 
 // Routes of the agent's own commands.
 const (
-	StatusRoute = "/api/status"
-	AttachRoute = "/api/attach"
-	ShareRoute  = "/api/share"
-	RemoveRoute = "/api/remove"
+	StatusRoute  = "/api/status"
+	AttachRoute  = "/api/attach"
+	ShareRoute   = "/api/share"
+	RemoveRoute  = "/api/remove"
+	ConfirmRoute = "/api/confirm"
 )
 
 // Console serves one host.
@@ -57,6 +58,7 @@ func (c Console) Handler() http.Handler {
 	api.Post("/api/record", action(c.record))
 	api.Post("/api/pause", onFolder(c, pause))
 	api.Post("/api/urgent", onFolder(c, hurry))
+	api.Post(ConfirmRoute, action(c.Host.Confirm))
 	api.Post("/api/confirm-deletions", onFolder(c, confirm))
 	api.Put(filesRoute+"*", c.addFile)
 	c.Host.Link.Live.Routes(router, guard)

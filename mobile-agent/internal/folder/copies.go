@@ -99,16 +99,3 @@ func (f *Folder) SweepCopies(photos []File) {
 		}
 	}
 }
-
-// Inspect returns the flaws of a photo, and none for any other file.
-func (f *Folder) Inspect(name string) preview.Flaws {
-	if !preview.IsPhoto(name) {
-		return 0
-	}
-	file, info, err := f.Open(name)
-	if err != nil {
-		return 0
-	}
-	defer file.Close()
-	return preview.Inspect(name, file, info.Size())
-}

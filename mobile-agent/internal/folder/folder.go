@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/fieldcast/fieldcast/internal/preview"
@@ -28,8 +27,8 @@ type Folder struct {
 	state fs.FileInfo
 	// copies is the directory of the photos' copies.
 	copies string
-	// adding is held while an added file takes its name.
-	adding sync.Mutex
+	// otherRules, unless empty, is the file that --rules has named.
+	otherRules string
 }
 
 // Open checks that dir can be published by the agent whose state is in stateDir.
@@ -88,6 +87,12 @@ func (f *Folder) Open(name string) (*os.File, fs.FileInfo, error) {
 // change to the inode, where there is one, which no tool can set back.
 func Stamp(info fs.FileInfo) string {
 	return fmt.Sprintf("%x-%x-%x", info.Size(), info.ModTime().UnixNano(), changeTime(info).UnixNano())
+}
+
+// HasStamp reports whether a file is still as it was found.
+func (f *Folder) HasStamp(name, stamp string) bool {
+	info, err := os.Lstat(f.join(name))
+	return err == nil && Stamp(info) == stamp
 }
 
 // Within returns the path that a user means, who has typed it relative to the folder at

@@ -2,8 +2,10 @@ package folder
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
@@ -44,20 +46,43 @@ func parseIntervals(every map[string]cli.Duration) (all []interval, err error) {
 // and whether it was private.
 var Recording = regexp.MustCompile(`^` + pages.Recordings + `/([a-z0-9-]+)/([0-9]{6,18})_[0-9T-]+Z(\.private)?\.(mp4|webm)$`)
 
-// covers takes in the copy of a photo that matches.
-func (p Patterns) covers(name string) bool {
-	original := preview.Original(name)
-	return p.Match(name, false) || original != name && p.Match(original, false)
-}
-
 // Copies reports whether photos get copies.
 func (r *Rules) Copies() bool { return r.Pictures != fate{} }
 
-// IsPrivate judges a file by its name, as do the methods after it.
-func (r *Rules) IsPrivate(name string) bool {
-	recording := Recording.FindStringSubmatch(name)
-	return r.Private.covers(name) || r.Pictures.private && preview.IsPhoto(name) || recording != nil && recording[3] != ""
+// privateFolder is the name of the folders that are private unless the rules except them.
+const privateFolder = "private"
+
+// IsPrivateFolder judges a folder by its name. The methods after it judge files by theirs.
+func (r *Rules) IsPrivateFolder(name string) bool {
+	return r.Private.Match(name, true) || r.inPrivateFolder(name)
 }
+
+// inPrivateFolder reports whether a folder, or one above it, is named privateFolder, and no pattern decides on it.
+func (r *Rules) inPrivateFolder(folder string) bool {
+	for ; folder != "."; folder = path.Dir(folder) {
+		if !strings.EqualFold(path.Base(folder), privateFolder) {
+			continue
+		}
+		if _, decided := r.Private.last(folder, true); !decided {
+			return true
+		}
+	}
+	return false
+}
+
+// IsPrivateByPattern leaves out the photos that are private only because readers get copies of them.
+func (r *Rules) IsPrivateByPattern(name string) bool {
+	recording := Recording.FindStringSubmatch(name)
+	return r.Private.covers(name) || r.Private.coversCompanion(name) || r.inPrivateFolder(path.Dir(name)) || recording != nil && recording[3] != ""
+}
+
+// IsPrivate reports whether the name alone makes a file private.
+func (r *Rules) IsPrivate(name string) bool {
+	return r.IsPrivateByPattern(name) || r.PrivatePhotos() && preview.IsPhoto(name)
+}
+
+// PrivatePhotos reports whether the originals of all photos are private.
+func (r *Rules) PrivatePhotos() bool { return r.Pictures.private }
 
 // IsOnDemand holds for recordings, unless a pattern excepts them.
 func (r *Rules) IsOnDemand(name string) bool {
@@ -76,7 +101,9 @@ func (r *Rules) IsUrgent(name string) bool {
 func (r *Rules) IsKept(name string) bool { return r.Keep.covers(name) }
 
 // IsIgnored reports whether a file is left out.
-func (r *Rules) IsIgnored(name string) bool { return r.Ignore.covers(name) }
+func (r *Rules) IsIgnored(name string) bool {
+	return r.Ignore.covers(name) || r.Ignore.coversCompanion(name)
+}
 
 // Interval is the least time between two versions of a file: the longest that fits it.
 func (r *Rules) Interval(name string) (longest time.Duration) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/fieldcast/fieldcast/internal/preview"
 )
 
 // Patterns are in the style of gitignore, but take no notice of case: a private
@@ -56,11 +58,42 @@ func (p Patterns) Match(name string, folder bool) bool {
 	if parent := path.Dir(name); parent != "." && p.Match(parent, true) {
 		return true
 	}
+	last, fits := p.last(name, folder)
+	return fits && !last.negated
+}
+
+// last returns the last pattern that fits the name itself.
+func (p Patterns) last(name string, folder bool) (_ pattern, fits bool) {
 	name = fold(name)
 	for _, pattern := range slices.Backward(p) {
 		if (folder || !pattern.foldersOnly) && doublestar.MatchUnvalidated(pattern.glob, name) {
-			return !pattern.negated
+			return pattern, true
+		}
+	}
+	return pattern{}, false
+}
+
+// excepts reports whether the pattern that decides on a file, or on a folder above it, begins with "!".
+func (p Patterns) excepts(name string) bool {
+	for folder := false; name != "."; name, folder = path.Dir(name), true {
+		if last, fits := p.last(name, folder); fits {
+			return last.negated
 		}
 	}
 	return false
+}
+
+// covers takes in the copy of a photo that matches.
+func (p Patterns) covers(name string) bool {
+	original := preview.Original(name)
+	return p.Match(name, false) || original != name && p.Match(original, false)
+}
+
+// coversCompanion reports whether a file is the companion of one that matches, and is not excepted.
+func (p Patterns) coversCompanion(name string) bool {
+	if len(p) == 0 {
+		return false
+	}
+	owner := principal(name)
+	return owner != name && p.Match(owner, false) && !p.excepts(name)
 }

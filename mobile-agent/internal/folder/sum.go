@@ -3,7 +3,6 @@ package folder
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -79,8 +78,5 @@ func (o *Opened) read(prefix int64, also io.Writer) (whole, head protocol.Digest
 		_, err = io.CopyN(both, content, o.Size-prefix)
 		hash.Sum(whole[:0])
 	}
-	if errors.Is(err, io.EOF) {
-		err = ErrChanged
-	}
-	return whole, head, plain(err)
+	return whole, head, readError(err)
 }

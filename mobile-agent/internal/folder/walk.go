@@ -42,6 +42,9 @@ type File struct {
 	photo string
 }
 
+// PhotoStamp returns the stamp of the photo that this file is a copy of, and "" for a file of the folder itself.
+func (f File) PhotoStamp() string { return f.photo }
+
 // Visitor is told what a walk finds.
 type Visitor struct {
 	// Folder is called before a folder is read, so that a watch on it misses nothing.
@@ -50,6 +53,8 @@ type Visitor struct {
 	// Skip is told of what cannot be published. What is left out on purpose, such
 	// as dotfiles, is not reported.
 	Skip func(name string, cause error)
+	// Ignored, unless nil, is told of the files and folders that the rules leave out.
+	Ignored func(name string)
 	// Copies has File told of the copies of photos too.
 	Copies bool
 }
@@ -57,7 +62,7 @@ type Visitor struct {
 // Hidden reports whether a name is, or lies within, something that is never published.
 func Hidden(name string) bool {
 	for i, part := range strings.Split(name, "/") {
-		if strings.HasPrefix(part, ".") && (i > 0 || part != ".well-known") || i == 0 && part == "_" || litter.MatchString(part) {
+		if LooksLikeRules(part) || strings.HasPrefix(part, ".") && (i > 0 || part != ".well-known") || i == 0 && part == "_" || litter.MatchString(part) {
 			return true
 		}
 	}
@@ -84,8 +89,8 @@ func (f *Folder) Walk(name string, ignore Patterns, v Visitor) error {
 }
 
 func (f *Folder) unreadable(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, ErrStrayRules) {
+		return err
 	}
 	return fmt.Errorf("cannot read the folder %s (%w): its files stay published as they were", f.Dir, plain(err))
 }
@@ -97,7 +102,13 @@ func (f *Folder) walk(name string, ignore Patterns, v Visitor) {
 		return
 	}
 	info, err := os.Lstat(f.join(name))
-	if ignore.Match(name, err == nil && info.IsDir()) || os.SameFile(info, f.state) {
+	if os.SameFile(info, f.state) || f.join(name) == f.otherRules {
+		return
+	}
+	if isFolder := err == nil && info.IsDir(); ignore.Match(name, isFolder) || !isFolder && ignore.coversCompanion(name) {
+		if err == nil && v.Ignored != nil {
+			v.Ignored(name)
+		}
 		return
 	}
 	var p protocol.Path
@@ -126,6 +137,9 @@ func (f *Folder) walk(name string, ignore Patterns, v Visitor) {
 func (f *Folder) walkFolder(name string, ignore Patterns, v Visitor) error {
 	v.Folder(name)
 	entries, err := os.ReadDir(f.join(name))
+	if stray := f.findStrayRules(name, entries); stray != nil {
+		return stray
+	}
 	for _, entry := range entries {
 		f.walk(path.Join(name, entry.Name()), ignore, v)
 	}

@@ -3,10 +3,8 @@ package host
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/internal/disk"
@@ -26,18 +24,9 @@ func (h *Host) Condition() *protocol.Condition {
 		}
 	}
 	fault(err != nil, "the state cannot be read: %v", err)
-	fault(s.Problem != "", "%s", s.Problem)
-	fault(s.Paused, "uploads are paused in the console")
-	fault(s.HeldDeletions > 0, "%s held", english.Plural(int(s.HeldDeletions), "deletion is", "deletions are"))
-	if len(s.Skipped) > 0 {
-		fault(true, "%s left out, such as %s: %s", english.Plural(len(s.Skipped), "file is", "files are"), s.Skipped[0].Path, s.Skipped[0].Cause)
-	}
-	c.Faults = slices.Concat(c.Faults, s.Budget.Notices, s.Faults)
+	c.Faults = append(c.Faults, s.Concerns...)
 	for _, l := range s.Live {
 		c.Live = append(c.Live, l.Name)
-		for _, warning := range l.Warnings {
-			fault(true, "%s: %s", l.Name, warning)
-		}
 	}
 	if free, err := (disk.OS{}).Free(cmp.Or(s.Folder, h.Dir)); err == nil {
 		c.FreeBytes = free

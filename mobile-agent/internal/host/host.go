@@ -108,7 +108,10 @@ func (h *Host) Status() (status.Status, error) {
 			s.LANURL = p.nearby.URL + "/" + string(s.Site) + "/"
 		}
 		view, _ := in.View()
-		s.Folder, s.Scanning, s.Paused, problem = in.Folder.Dir, !view.Idle && view.Problem == nil, view.Paused, cmp.Or(view.Problem, problem)
+		s.Folder, s.Scanning, s.Paused, problem = in.Folder.Dir, !view.Idle && view.Problem == nil, view.Paused, cmp.Or(view.Stuck, view.Problem, problem)
+		s.SlowScan, s.Changing = view.Slow && view.Known && view.Stuck == nil, status.NewChanging(view.Changing)
+		s.Scanning = s.Scanning || view.Slow
+		s.Held.AddIgnored(view.Ignored)
 		s.Queue, s.Resting = slices.Clone(s.Queue), view.Resting
 		for i, q := range s.Queue {
 			s.Queue[i].Hurried = in.Hurried(q.Path)
@@ -121,5 +124,6 @@ func (h *Host) Status() (status.Status, error) {
 	if problem != nil {
 		s.Problem = problem.Error()
 	}
+	s.Conclude()
 	return s, err
 }

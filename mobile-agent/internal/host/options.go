@@ -17,7 +17,9 @@ import (
 
 // Options are those of `publish`. Zero means the default.
 type Options struct {
-	Folder, LAN                    string
+	Folder, LAN string
+	// Rules, unless empty, is the absolute name of the rules file.
+	Rules                          string
 	RecordLimit                    int64
 	Mode                           string
 	Order                          priority.Order

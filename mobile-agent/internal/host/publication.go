@@ -14,6 +14,7 @@ import (
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/intake"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/lan"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/session"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/station"
 )
@@ -34,7 +35,7 @@ func (h *Host) Open(o Options) (*Publication, error) {
 	if err := o.Complete(); err != nil {
 		return nil, err
 	}
-	dir, err := folder.Open(o.Folder, h.Dir)
+	dir, err := privacy.OpenFolder(o.Folder, h.Dir, o.Rules, h.State)
 	if err != nil {
 		return nil, err
 	}
@@ -126,6 +127,10 @@ func (p *Publication) verdict(cut error) error {
 		}
 		return cli.Incomplete(fmt.Errorf("publishing %s with %s pending: run it again to go on from there", how, s.Pending))
 	}
+	if s.Held.Files > 0 {
+		first := s.Held.Examples[0]
+		return cli.Incomplete(fmt.Errorf("%s, such as %s, since %s: if anyone may read them, run `mobile-agent confirm`, and then this again", s.Held, first.Path, first.Reason))
+	}
 	if s.HeldDeletions > 0 {
 		return cli.Incomplete(fmt.Errorf("%s held, in case a drive is missing or this is the wrong folder: if meant, add --confirm-deletions",
 			english.Plural(int(s.HeldDeletions), "deletion is", "deletions are")))
@@ -136,6 +141,9 @@ func (p *Publication) verdict(cut error) error {
 			return cli.Incomplete(fmt.Errorf("%s was left out (%w): mend that, or list it under ignore in %s",
 				skipped.Name, skipped.Cause, folder.RulesFile))
 		}
+	}
+	if len(s.Pictures.Withheld) > 0 {
+		return cli.Incomplete(errors.New(s.Pictures.Lines()[0]))
 	}
 	switch report := p.host.Link.Report(); {
 	case report.Mirror == "":

@@ -32,32 +32,6 @@ type Config struct {
 	Log    *slog.Logger
 }
 
-// View is how things stand in the folder.
-type View struct {
-	Rules *folder.Rules
-	// Known says that the folder was scanned and can still be read. Idle says that,
-	// besides, no change is waiting to settle.
-	Known, Idle bool
-	// Problem keeps all changes from being published.
-	Problem error
-	// Resting counts the changed files that wait for their time under [every].
-	Resting int
-	// Skipped is in order of name.
-	Skipped []Skipped
-	// Paused says that the publisher has stopped uploads. hurried counts the calls of Hurry,
-	// and kept the files that were deleted here and stay at home.
-	Paused        bool
-	hurried, kept int
-	// rulesStamp is that of Rules.
-	rulesStamp string
-}
-
-// Skipped is something in the folder that cannot be published.
-type Skipped struct {
-	Name  string
-	Cause error
-}
-
 // Intake records the folder's changes in the state.
 type Intake struct {
 	Config
@@ -83,14 +57,25 @@ type Intake struct {
 	unfinished bool
 	// elsewhere says that the recorded files were found in another directory.
 	elsewhere bool
+	opening   opening
+	// ignored has what is left out only by rules that are lost.
+	ignored map[string]bool
+	// behind has when each file was found changed that has no new version yet.
+	behind map[string]time.Time
 	// recorded counts what was saved in the state.
 	recorded int
 
 	// confirmed says that the deletions that are held may go ahead.
 	confirmed atomic.Bool
+	// released says that a person has ended holds, and perhaps given up lost rules.
+	released   atomic.Bool
+	watchdog   watchdog
+	clearances clearances
 
-	mu      sync.Mutex
-	urgent  map[protocol.Path]bool
+	mu     sync.Mutex
+	urgent map[protocol.Path]bool
+	// atHome, unless nil, are home's files, which are yet to be compared with the state.
+	atHome  *homeFiles
 	view    View
 	changed wakeup.Change
 }
@@ -110,34 +95,15 @@ func New(config Config) (*Intake, error) {
 		return nil, err
 	}
 	in.elsewhere = last != config.Folder.Dir
+	in.opening.first = last == ""
+	in.ignored, in.behind = map[string]bool{}, map[string]time.Time{}
+	in.watchdog.report = in.reportSlowPass
 	rules, err := in.readRules()
 	in.rules, in.view.Rules, in.view.rulesStamp = &rules, &rules, in.rulesStamp
 	return in, err
 }
 
-// View returns how things stand, and a channel that closes when that or the state changes.
-func (in *Intake) View() (View, <-chan struct{}) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return in.view, in.changed.Next().Done()
-}
-
-// Rules returns those in force, or nil if the file has changed since, or is faulty.
-func (in *Intake) Rules() *folder.Rules {
-	if view, _ := in.View(); view.rulesStamp == in.Folder.RulesStamp() {
-		return view.Rules
-	}
-	return nil
-}
-
-func (in *Intake) publish(change func(*View)) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	change(&in.view)
-	in.changed.Signal()
-}
-
-// Run scans and watches the folder until ctx ends. It fails only if the state does.
+// Run scans and watches the folder until ctx ends. It fails only if the state does, and waits while the disk is full.
 func (in *Intake) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
@@ -158,7 +124,9 @@ func (in *Intake) Run(ctx context.Context) error {
 		if !in.Once && poll.due(began, in.recorded) {
 			names[""] = touched
 		}
+		in.watchdog.start()
 		due, err := in.pass(ctx, names)
+		in.watchdog.stop()
 		if err != nil && ctx.Err() == nil {
 			return err
 		}
@@ -167,7 +135,7 @@ func (in *Intake) Run(ctx context.Context) error {
 		}
 		if !in.Once {
 			poll.checkNotices(in.recorded)
-			due = earliest(earliest(due, poll.next), in.rests.next())
+			due = earliest(earliest(due, poll.next), earliest(in.rests.next(), in.nextBehind()))
 		}
 		in.notices.wait(ctx, due)
 	}

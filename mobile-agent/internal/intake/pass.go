@@ -3,12 +3,12 @@ package intake
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
+	"github.com/fieldcast/fieldcast/internal/database"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 )
 
 // quietRules is how long the rules must stay as they are before they count. An
@@ -29,6 +29,10 @@ func (in *Intake) pass(ctx context.Context, names map[string]hint) (due time.Tim
 	if err == nil {
 		due, err = in.resolveLosses(time.Now())
 	}
+	if database.IsFull(err) {
+		err = problem{state.Explain(err)}
+		clear(in.rests) // They may be for versions that were not saved.
+	}
 	trouble, troubled := errors.AsType[problem](err)
 	switch {
 	case troubled:
@@ -40,8 +44,10 @@ func (in *Intake) pass(ctx context.Context, names map[string]hint) (due time.Tim
 		return due, err
 	default:
 		due = earliest(due, in.settling.next())
+		in.opening.passed(due.IsZero())
 	}
 	in.unfinished = err != nil
+	left, failure := in.describe(time.Now())
 	in.publish(func(v *View) {
 		if troubled && (v.Problem == nil || v.Problem.Error() != trouble.Error()) {
 			in.Log.Warn(trouble.Error())
@@ -49,13 +55,12 @@ func (in *Intake) pass(ctx context.Context, names map[string]hint) (due time.Tim
 		if troubled || err == nil {
 			v.Problem, v.Known = trouble.error, err == nil
 		}
-		v.Rules, v.rulesStamp, v.Idle, v.Skipped = in.rules, in.rulesStamp, due.IsZero(), nil
-		v.Resting = in.rests.waiting()
-		for _, name := range slices.Sorted(maps.Keys(in.skipped)) {
-			v.Skipped = append(v.Skipped, Skipped{name, in.skipped[name]})
-		}
+		v.Rules, v.rulesStamp = in.rules, in.rulesStamp
+		v.Idle = due.IsZero()
+		v.Holding, v.Ignored, v.Skipped = left.Holding, left.Ignored, left.Skipped
+		v.Resting, v.Changing, v.Outdated = left.Resting, left.Changing, left.Outdated
 	})
-	return due, nil
+	return due, failure
 }
 
 // refreshRules reads the rules if they have changed, and then adds the whole
@@ -68,31 +73,28 @@ func (in *Intake) refreshRules(names map[string]hint) error {
 	if stamp != in.nextRules {
 		in.nextRules, in.nextRulesSeen = stamp, time.Now()
 	}
-	if stamp == in.rulesStamp {
+	if stamp == in.rulesStamp && !in.released.Load() {
 		return nil
 	}
-	if time.Since(in.nextRulesSeen) < quietRules {
+	if stamp != in.rulesStamp && time.Since(in.nextRulesSeen) < quietRules {
 		return errRulesChanged
 	}
+	released := in.released.Swap(false)
 	rules, err := in.readRules()
 	if err != nil {
-		return problem{err}
+		in.released.CompareAndSwap(false, released)
+		return problem{state.Explain(err)}
 	}
 	in.rules, in.rulesStamp, names[""] = &rules, stamp, touched
 	clear(in.rests)
 	return nil
 }
 
-// readRules does not take rules that have vanished for none: copying and tidying easily lose a dotfile.
+// readRules returns the rules in force, and has the state remember them.
 func (in *Intake) readRules() (folder.Rules, error) {
-	rules, err := in.Folder.Rules()
-	if err != nil || rules.Text != nil {
-		return rules, err
-	}
-	guarded, err := in.State.Guarded()
-	if guarded {
-		err = fmt.Errorf("%s has no %s, and the site has private files: put it back or, to make all public, create an empty one; until then nothing new is published",
-			in.Folder.Dir, folder.RulesFile)
+	rules, err := privacy.Rules(in.Folder, in.State)
+	if err == nil {
+		err = privacy.Adopt(&rules, in.Folder.OtherRules(), in.State)
 	}
 	return rules, err
 }

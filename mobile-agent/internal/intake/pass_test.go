@@ -54,7 +54,7 @@ func TestNewRulesApplyToWhatIsPublished(t *testing.T) {
 		f.pass(2 * settle)
 		f.wantPaths("notes")
 		private := f.file("notes").Private
-		f.write(folder.RulesFile, "")
+		f.write(folder.RulesFile, "private = []")
 		f.pass(settle)
 		if f.wantCounts(13, 0); !private || f.file("notes").Private {
 			f.Errorf("private with the rule: %v; without it: %v", private, f.file("notes").Private)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fieldcast/fieldcast/internal/preview"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/chunks"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
@@ -38,9 +39,15 @@ func (in *Intake) readChanged(ctx context.Context, s *survey) error {
 			in.settling.hold(now.Add(-heldPoll), file)
 			continue
 		}
-		switch err := in.read(ctx, s, file); {
+		err := in.read(ctx, s, file)
+		if fault, ok := errors.AsType[stateError](err); ok {
+			return fault.error
+		}
+		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
+		case errors.Is(err, errPhotoUnread):
+			in.awaitPhoto(s, file)
 		case errors.Is(err, folder.ErrChanged) && file.Size < largeFile && slices.Contains(s.restless, file.Path):
 			in.settling.hold(now, file)
 		case errors.Is(err, folder.ErrChanged) || errors.Is(err, fs.ErrNotExist):
@@ -58,44 +65,89 @@ func (in *Intake) readChanged(ctx context.Context, s *survey) error {
 	return in.record(s)
 }
 
+// read adds a file's record to the survey. Its error is the file's, unless it is a stateError.
 func (in *Intake) read(ctx context.Context, s *survey, file folder.File) (err error) {
+	in.watchdog.step(file.Name)
+	var photo state.File
+	if file.PhotoStamp() != "" {
+		// A copy is judged by its photo, which has to be read first.
+		photo = s.latest(protocol.Path(preview.Original(string(file.Path))))
+		if photo.Stamp != file.PhotoStamp() {
+			return errPhotoUnread
+		}
+	}
 	if file.Unmade {
 		if file, err = in.Folder.Make(file); err != nil {
 			return err
 		}
 	}
+	opened, err := in.Folder.Reopen(file)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
 	old, existed := s.known[file.Path]
+	next := state.File{Name: file.Name, Stamp: opened.Stamp, Inspection: folder.Inspection,
+		Entry: protocol.Entry{Path: file.Path, Size: opened.Size, Digest: old.Digest}}
+	if next.Traits, err = opened.Inspect(); err != nil {
+		return err
+	}
 	// A version that has no successor for long must not be lost to the next change.
 	interval := in.rules.Interval(file.Name)
-	next := state.File{Name: file.Name, Stamp: file.Stamp, Flaws: in.Folder.Inspect(file.Name),
-		Entry: protocol.Entry{Path: file.Path, Size: file.Size, Digest: old.Digest, Private: in.rules.IsPrivate(file.Name)}}
 	head := old.Digest
-	if old.Stamp != file.Stamp || s.names[file.Name] == suspect {
-		if head, err = in.sum(ctx, file, old, &next, interval > 0 || slices.Contains(s.restless, file.Path)); err != nil {
+	if old.Stamp != opened.Stamp || s.names[file.Name] == suspect {
+		if head, err = in.sum(ctx, opened, old, &next, interval > 0 || slices.Contains(s.restless, file.Path)); err != nil {
 			return err
 		}
 	}
 	next.Appended = head == old.Digest
+	if file.PhotoStamp() != "" {
+		err = s.judge.DecideCopy(&next, old, photo)
+	} else {
+		err = s.judge.Decide(&next, old, opened)
+	}
+	if err != nil {
+		return stateError{err}
+	}
 	if next.Digest != old.Digest {
-		if in.losses.arrived(next.Digest, !existed || old.Stamp == state.Kept); interval > 0 && !in.Once {
+		in.losses.arrived(next.Digest, !existed || old.Stamp == state.Kept)
+		if interval > 0 && !in.Once {
 			in.rests[file.Name] = rest{until: time.Now().Add(interval)}
 		}
 	} else if next.Private == old.Private {
 		next.Version = old.Version
 	}
+	if in.rules.Copies() && preview.IsPhoto(file.Name) {
+		s.readPhotos[file.Path] = state.File{Stamp: next.Stamp, Hold: next.Hold, Confirmed: next.Confirmed}
+	}
 	s.records = append(s.records, next)
 	return nil
 }
 
+var errPhotoUnread = errors.New("its photo has yet to be read")
+
+// awaitPhoto has a copy looked at again, unless its photo cannot be read or has to rest. It is then looked at with the photo.
+func (in *Intake) awaitPhoto(s *survey, copied folder.File) {
+	photo := preview.Original(copied.Name)
+	if s.skipped[photo] == nil && !in.rests[photo].changed {
+		in.settling.hold(time.Now(), copied)
+	}
+}
+
+// stateError is a fault of the state, and not of the file that was being read.
+type stateError struct{ error }
+
+// latest returns the stamp and the hold that a photo has by now.
+func (s *survey) latest(photo protocol.Path) state.File {
+	if read, ok := s.readPhotos[photo]; ok {
+		return read
+	}
+	return s.known[photo]
+}
+
 // sum gives next its digest and chunks, and a snapshot if it needs one. It returns the
 // digest of as many bytes as old had.
-func (in *Intake) sum(ctx context.Context, found folder.File, old state.File, next *state.File, restless bool) (head protocol.Digest, err error) {
-	file, err := in.Folder.Reopen(found)
-	if err != nil {
-		return head, err
-	}
-	defer file.Close()
-	next.Size, next.Stamp = file.Size, file.Stamp
+func (in *Intake) sum(ctx context.Context, file *folder.Opened, old state.File, next *state.File, restless bool) (head protocol.Digest, err error) {
 	likelyLog := old.Appended && file.Size > old.Size
 	reading := in.spool.Read(file.Path, file.Size, restless && old.Path != "" && !likelyLog)
 	defer reading.Drop()
@@ -103,7 +155,7 @@ func (in *Intake) sum(ctx context.Context, found folder.File, old state.File, ne
 		next.Digest, head, err = file.Sum(ctx, old.Content(), reading)
 	} else {
 		splitter := chunks.NewSplitter()
-		next.Digest, head, err = file.Sum(ctx, old.Content(), io.MultiWriter(reading, splitter))
+		next.Digest, head, err = file.Sum(ctx, old.Content(), io.MultiWriter(reading, splitter, &in.watchdog))
 		next.List = splitter.List()
 	}
 	switch {

@@ -33,14 +33,14 @@ func (r rests) addDue(now time.Time, names map[string]hint) {
 	}
 }
 
-// waiting counts the files that have changed.
-func (r rests) waiting() (files int) {
-	for _, rest := range r {
+// changedNames returns those of the files that have changed.
+func (r rests) changedNames() (names []string) {
+	for name, rest := range r {
 		if rest.changed {
-			files++
+			names = append(names, name)
 		}
 	}
-	return files
+	return names
 }
 
 // next is when to call addDue, or zero.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/preview"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -33,8 +34,13 @@ type survey struct {
 	// restless are those of them that are read although they keep changing.
 	restless []protocol.Path
 	// photos are those that have copies.
-	photos  []folder.File
-	skipped map[string]error
+	photos []folder.File
+	// readPhotos has what the scan has learnt of those that it has read.
+	readPhotos map[protocol.Path]state.File
+	skipped    map[string]error
+	// folders are those that the walk has entered, and ignored what only lost rules leave out.
+	folders, ignored []string
+	judge            *privacy.Judge
 	// records are ready to be saved.
 	records []state.File
 }
@@ -53,7 +59,10 @@ func within[V any](set map[string]V, name string) bool {
 // scan records what is new or changed at and below names, and notes what is missing.
 func (in *Intake) scan(ctx context.Context, names map[string]hint) error {
 	s := &survey{names: names, known: map[protocol.Path]state.File{}, found: map[protocol.Path]string{}, skipped: map[string]error{}}
+	s.readPhotos = map[protocol.Path]state.File{}
+	s.judge = &privacy.Judge{Folder: in.Folder, State: in.State, Rules: in.rules, First: in.opening.first}
 	in.addCopies(names)
+	in.addFoldersWithStrayRules(names)
 	for name := range names {
 		if name != "" && within(names, path.Dir(name)) {
 			continue
@@ -66,22 +75,15 @@ func (in *Intake) scan(ctx context.Context, names map[string]hint) error {
 		in.Folder.SweepCopies(s.photos)
 	}
 	maps.DeleteFunc(in.settling, func(name string, u unsettled) bool { return within(names, name) && s.found[u.Path] != name })
+	if err := in.guard(s); err != nil {
+		return err
+	}
 	for p, old := range s.known {
-		// Privacy waits for nothing: not for the file to settle, nor to be there.
-		if !old.Private && in.rules.IsPrivate(old.Name) {
-			old.Private = true
-			s.known[p] = old
-			old.Version.Counter, old.Appended = 0, true
-			s.records = append(s.records, old)
-		}
 		if _, present := s.found[p]; present {
 			in.losses.forget(p)
 		} else if within(names, old.Name) && (old.Stamp != state.Kept || in.rules.IsIgnored(old.Name)) && !unreadable(s.skipped, old.Name) {
 			in.losses.note(s.known[p])
 		}
-	}
-	if err := in.record(s); err != nil {
-		return err
 	}
 	if err := in.limit(s); err != nil {
 		return err
@@ -96,6 +98,7 @@ func (in *Intake) scan(ctx context.Context, names map[string]hint) error {
 	}
 	maps.DeleteFunc(in.skipped, func(name string, _ error) bool { return within(names, name) })
 	maps.Copy(in.skipped, s.skipped)
+	in.noteIgnored(s)
 	return nil
 }
 
@@ -153,9 +156,20 @@ func (in *Intake) walk(s *survey, name string) error {
 		s.known[old.Path] = old
 	}
 	err = in.Folder.Walk(name, in.rules.Ignore, folder.Visitor{
-		Folder: in.watch, Copies: in.rules.Copies(),
+		Copies: in.rules.Copies(),
+		Folder: func(name string) {
+			in.watchdog.step(name)
+			in.watch(name)
+			s.folders = append(s.folders, name)
+		},
+		Ignored: func(name string) {
+			if in.rules.Lost != "" {
+				s.ignored = append(s.ignored, name)
+			}
+		},
 		Skip: func(name string, cause error) { s.skipped[name] = cause },
 		File: func(file folder.File) {
+			in.watchdog.step(file.Name)
 			if twin, taken := s.found[file.Path]; taken {
 				s.skipped[file.Name] = fmt.Errorf("it differs from %+q only in how accents are encoded", twin)
 				return
@@ -165,7 +179,8 @@ func (in *Intake) walk(s *survey, name string) error {
 				s.photos = append(s.photos, file)
 			}
 			old := s.known[file.Path]
-			if old.Name != file.Name || old.Held || s.names[file.Name] == suspect || old.Private != in.rules.IsPrivate(file.Name) ||
+			if old.Name != file.Name || old.Held || s.names[file.Name] == suspect ||
+				old.Inspection != folder.Inspection || privacy.VerdictOf(old) != s.judge.ByName(old) ||
 				old.Stamp != file.Stamp && (s.names[file.Name] == overtaken || !in.rests.postpone(file.Name)) {
 				s.changed = append(s.changed, file)
 			} else {
@@ -181,14 +196,23 @@ func (in *Intake) walk(s *survey, name string) error {
 
 // record saves what is ready, unless the rules that it was judged by have changed.
 func (in *Intake) record(s *survey) error {
-	if len(s.records) == 0 {
+	if len(s.records) > 0 {
+		if in.Folder.RulesStamp() != in.rulesStamp {
+			return errRulesChanged
+		}
+		if err := in.State.Record(s.records); err != nil {
+			return err
+		}
+		in.logHolds(s)
+		for _, file := range s.records {
+			delete(in.behind, file.Name)
+		}
+		in.recorded += len(s.records)
+		s.records = nil
+		in.publish(func(v *View) { v.Rules, v.rulesStamp, v.Idle = in.rules, in.rulesStamp, false })
+	}
+	if s.judge == nil {
 		return nil
 	}
-	if in.Folder.RulesStamp() != in.rulesStamp {
-		return errRulesChanged
-	}
-	err := in.State.Record(s.records)
-	in.recorded, s.records = in.recorded+len(s.records), nil
-	in.publish(func(v *View) { v.Rules, v.rulesStamp, v.Idle = in.rules, in.rulesStamp, false })
-	return err
+	return in.compareWithHome(s)
 }

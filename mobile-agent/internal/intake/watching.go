@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 )
 
@@ -72,6 +75,11 @@ func (p *poller) fallBack(cause error) {
 func (in *Intake) listen(ctx context.Context, workers *sync.WaitGroup, poll *poller) {
 	changed := func(name string, appeared bool) {
 		poll.heard.Store(true)
+		if name != folder.RulesFile && folder.LooksLikeRules(path.Base(name)) {
+			// Rules in the wrong place concern the whole of their folder.
+			parent, _ := path.Split(name)
+			name, appeared = strings.TrimSuffix(parent, "/"), false
+		}
 		if name == folder.RulesFile || !folder.Hidden(name) {
 			hint := touched
 			if appeared {
@@ -79,6 +87,9 @@ func (in *Intake) listen(ctx context.Context, workers *sync.WaitGroup, poll *pol
 			}
 			in.notices.add(name, hint)
 		}
+	}
+	if in.Folder.RulesAreElsewhere() {
+		workers.Go(func() { in.pollRules(ctx) })
 	}
 	if in.Events != nil {
 		workers.Go(func() { relay(ctx, in.Events, changed) })
@@ -93,6 +104,16 @@ func (in *Intake) listen(ctx context.Context, workers *sync.WaitGroup, poll *pol
 	if check(err); err == nil {
 		in.watch = func(name string) { check(watcher.Add(name)) }
 		workers.Go(func() { watcher.Run(ctx, changed) })
+	}
+}
+
+// pollRules notices changes to rules that lie outside the folder.
+func (in *Intake) pollRules(ctx context.Context) {
+	for seen := ""; ctx.Err() == nil; backoff.Sleep(ctx, quietRules/2) {
+		if stamp := in.Folder.RulesStamp(); stamp != seen {
+			seen = stamp
+			in.notices.wake()
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/pages"
 	"github.com/fieldcast/fieldcast/internal/preview"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -35,7 +36,7 @@ func (v view) item(file state.File) (item pages.Item) {
 	if item.Name, item.Dir = strings.CutSuffix(string(file.Path), "/"); item.Dir {
 		return item
 	}
-	item.Size, item.Digest, item.Picture = file.Size, file.Digest, preview.Decodable(item.Name) && file.Flaws&preview.Unconvertible == 0
+	item.Size, item.Digest, item.Picture = file.Size, file.Digest, preview.Decodable(item.Name) && file.Flaws&folder.Unconvertible == 0
 	if opened, info, err := v.Intake.Folder.Open(file.Name); err == nil && opened.Close() == nil {
 		item.Modified = info.ModTime()
 	}

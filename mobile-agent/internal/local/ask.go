@@ -11,6 +11,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/console"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/host"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
 )
 
@@ -32,6 +33,12 @@ func (a Agent) Share(ctx context.Context, share host.Share) (s host.Shared, err 
 func (a Agent) Remove(ctx context.Context, removal host.Removal) (r host.Removed, err error) {
 	err = a.ask(ctx, http.MethodPost, console.RemoveRoute, removal, &r)
 	return r, err
+}
+
+// Confirm has the agent release held files.
+func (a Agent) Confirm(ctx context.Context, confirmation privacy.Confirmation) (c host.Confirmed, err error) {
+	err = a.ask(ctx, http.MethodPost, console.ConfirmRoute, confirmation, &c)
+	return c, err
 }
 
 func (a Agent) ask(ctx context.Context, method, route string, question, answer any) error {

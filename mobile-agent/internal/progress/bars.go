@@ -107,18 +107,12 @@ func headline(s status.Status) string {
 	switch {
 	case !s.Online:
 		return "Offline, trying again"
-	case s.Problem != "":
-		return "Held up: see status"
-	case s.Paused:
-		return "Paused in the console"
-	case s.Pending.Files > 0:
-		return "Uploading"
-	case s.Scanning:
-		return "Reading the folder"
-	case s.HeldDeletions > 0:
-		return "Deletions are held"
+	case s.UpToDate:
+		return s.Summary + ". Ctrl-C stops."
+	case len(s.Concerns) > 0:
+		return "Needs attention: see mobile-agent status"
 	}
-	return "Up to date, and watching the folder. Ctrl-C stops."
+	return s.Summary
 }
 
 func (b *bars) keep(rows int) {
@@ -138,14 +132,17 @@ func (b *bars) Close() {
 	}
 }
 
-func (b *bars) Farewell(left status.Pending, interrupted bool) {
+func (b *bars) Farewell(s status.Status, interrupted bool) {
 	switch {
 	case !interrupted:
 		fmt.Fprintln(b.terminal, "Home is up to date.")
-	case left.Files > 0:
-		fmt.Fprintf(b.terminal, "Suspended with %s to go. Run the same command to go on from there.\n", left)
+	case s.Pending.Files > 0:
+		fmt.Fprintf(b.terminal, "Suspended with %s to go. Run the same command to go on from there.\n", s.Pending)
 	default:
 		fmt.Fprintln(b.terminal, "Stopped. The site stays online.")
+	}
+	if s.OnlyHere.Files > 0 {
+		fmt.Fprintf(b.terminal, "Only on this computer: %s.\n", s.OnlyHereWords())
 	}
 }
 

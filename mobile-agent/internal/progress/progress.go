@@ -17,7 +17,7 @@ type Display interface {
 	Show(status.Status) time.Duration
 	Close()
 	// Farewell comes after Close, unless there is an error to say.
-	Farewell(left status.Pending, interrupted bool)
+	Farewell(s status.Status, interrupted bool)
 }
 
 // Follow feeds a display until ctx ends.
@@ -52,8 +52,11 @@ func (l *lines) Show(s status.Status) time.Duration {
 
 func (*lines) Close() {}
 
-func (l *lines) Farewell(left status.Pending, interrupted bool) {
-	if interrupted && left.Files > 0 {
-		l.log.Info("suspended; run publish again to go on", "pending_files", left.Files, "pending_bytes", left.Bytes)
+func (l *lines) Farewell(s status.Status, interrupted bool) {
+	if interrupted && s.Pending.Files > 0 {
+		l.log.Info("suspended; run publish again to go on", "pending_files", s.Pending.Files, "pending_bytes", s.Pending.Bytes)
+	}
+	if s.OnlyHere.Files > 0 {
+		l.log.Info("some files are only on this computer; home gets them when a reader asks while publish runs", "files", s.OnlyHere.Files, "bytes", s.OnlyHere.Bytes)
 	}
 }

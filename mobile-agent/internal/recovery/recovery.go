@@ -12,11 +12,14 @@ import (
 	"github.com/fieldcast/fieldcast/internal/disk"
 	"github.com/fieldcast/fieldcast/internal/preview"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// Fetch writes the site's files to a folder, its rules first, and overwrites nothing.
-func (h Home) Fetch(ctx context.Context, dir, stateDir string) (Outcome, error) {
+// Fetch writes the site's files to a folder, its rules first, and overwrites nothing. It has
+// the state hold the private files that those rules do not cover.
+func (h Home) Fetch(ctx context.Context, dir, stateDir string, st *state.State) (Outcome, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return Outcome{}, fmt.Errorf("cannot create the folder %s (%w)", dir, errors.Unwrap(err))
 	}
@@ -26,7 +29,7 @@ func (h Home) Fetch(ctx context.Context, dir, stateDir string) (Outcome, error) 
 	}
 	files, text, err := h.List(ctx, "", false)
 	name := filepath.Join(dir, folder.RulesFile)
-	if _, missing := os.Lstat(name); err == nil && len(text) > 0 && errors.Is(missing, fs.ErrNotExist) {
+	if there, missing := os.Lstat(name); err == nil && len(text) > 0 && (errors.Is(missing, fs.ErrNotExist) || missing == nil && there.Size() == 0) {
 		err = disk.Replace(name, text)
 	}
 	if err != nil {
@@ -34,6 +37,9 @@ func (h Home) Fetch(ctx context.Context, dir, stateDir string) (Outcome, error) 
 	}
 	rules, err := into.Rules()
 	if err != nil {
+		return Outcome{}, err
+	}
+	if err := privacy.RememberPrivate(files, &rules, st); err != nil {
 		return Outcome{}, err
 	}
 	// A photo's copy is made again, and stands for the photo if home never got that.
@@ -48,7 +54,7 @@ func (h Home) Fetch(ctx context.Context, dir, stateDir string) (Outcome, error) 
 			wishes = append(wishes, &wish{File: file})
 		}
 	}
-	return h.bring(ctx, dir, wishes, &rules)
+	return h.bring(ctx, dir, wishes, nil)
 }
 
 // Restore says what to bring back.

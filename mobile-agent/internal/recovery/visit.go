@@ -3,6 +3,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,23 +79,48 @@ func (h Home) run(conn *channel.Conn, work func(*visit) error) error {
 
 // List returns what home holds at and below a path, and its copy of the rules.
 func (h Home) List(ctx context.Context, under protocol.Path, kept bool) (files []protocol.File, rules []byte, err error) {
-	ask := protocol.List{Under: under, Kept: kept}
-	err = h.persist(ctx, func(v *visit) error {
-		for more := true; more; {
-			page, err := v.list(&ask)
-			if err != nil {
-				return err
-			}
-			if files = append(files, page.Files...); ask.After.Path == "" {
-				rules = page.Rules
-			}
-			if more = page.More && len(page.Files) > 0; more {
-				ask.After = files[len(files)-1].Entry
-			}
+	l := listing{ask: protocol.List{Under: under, Kept: kept}}
+	err = h.persist(ctx, l.complete)
+	return l.files, l.rules, err
+}
+
+// ListOnce returns all that home serves of the site. It makes one attempt, and waits only so long for a connection.
+func (h Home) ListOnce(ctx context.Context, patience time.Duration) ([]protocol.File, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timeout := time.AfterFunc(patience, func() { cancel(errors.New("it does not answer")) })
+	conn, err := h.Dialer.Visit(ctx, h.Member.Home, h.Member.Grant)
+	timeout.Stop()
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	var l listing
+	err = h.run(conn, l.complete)
+	return l.files, err
+}
+
+// listing gathers the pages of a LIST, over as many visits as that takes.
+type listing struct {
+	ask   protocol.List
+	files []protocol.File
+	rules []byte
+}
+
+func (l *listing) complete(v *visit) error {
+	for {
+		page, err := v.list(&l.ask)
+		if err != nil {
+			return err
 		}
-		return nil
-	})
-	return files, rules, err
+		if l.ask.After.Path == "" {
+			l.rules = page.Rules
+		}
+		l.files = append(l.files, page.Files...)
+		if !page.More || len(page.Files) == 0 {
+			return nil
+		}
+		l.ask.After = l.files[len(l.files)-1].Entry
+	}
 }
 
 func (v *visit) list(ask *protocol.List) (*protocol.Files, error) {

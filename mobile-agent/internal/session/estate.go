@@ -2,15 +2,11 @@ package session
 
 import (
 	"crypto/sha256"
-	"errors"
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
 	"github.com/fieldcast/fieldcast/protocol"
 )
-
-var errNoRules = errors.New("the site has private files from an earlier device, and this folder has no " + folder.RulesFile +
-	", so nothing is published: `mobile-agent fetch FOLDER` brings it back; or write one, which may be empty if all is to be public")
 
 // estate is what passes between the devices of a site: its rules, and the files that an
 // earlier device has left at home.
@@ -30,12 +26,6 @@ func (e *estate) hear(m *protocol.Stats) {
 	if e.inherited = m.Inherited; m.Rules != (protocol.Digest{}) {
 		e.lodged = m.Rules
 	}
-}
-
-// exposes reports whether announcing could make public what was private. A copy of a
-// folder easily loses its dotfiles.
-func (e *estate) exposes(rules *folder.Rules) bool {
-	return e.inherited.Private > 0 && rules.Text == nil
 }
 
 func (e *estate) unsettled() bool { return e.inherited.Files > 0 && !e.settled }

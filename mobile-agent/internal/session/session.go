@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,7 @@ type session struct {
 	governor   *governor.Governor
 	announcer  *announcer
 	estate
+	comparison comparison
 	// workers are the announcer, and whoever holds previewing.
 	workers    sync.WaitGroup
 	previewing sync.Mutex
@@ -131,6 +133,9 @@ func (s *session) handle(m protocol.Message) error {
 		}
 		s.estate.hear(m)
 	case *protocol.Files:
+		if s.comparison.phase == listingHome {
+			return s.takeHomeFiles(m)
+		}
 		return s.disown(m)
 	case *protocol.Want:
 		return s.requests.Want(m)
@@ -149,12 +154,15 @@ func (s *session) step(view intake.View) error {
 	if !known {
 		return nil
 	}
-	if s.exposes(view.Rules) {
-		s.update(func(r *Report) { r.Problem = s.warn(errNoRules) })
-		if s.Intake.Once {
-			return final{errNoRules}
-		}
-		return nil
+	obstacle, err := s.compare(view)
+	if obstacle != nil && err == nil {
+		s.update(func(r *Report) { r.Problem = s.warn(obstacle) })
+	}
+	if stop := cmp.Or(obstacle, view.Problem); stop != nil && s.Intake.Once && s.comparison.phase != compared {
+		return final{stop}
+	}
+	if err != nil || s.comparison.phase != compared {
+		return err
 	}
 	s.announcer.acknowledge(announced, s.inherited.Files > 0)
 	if err := errors.Join(s.lodge(view.Rules), s.requests.Review(view)); err != nil {

@@ -3,6 +3,7 @@ package state
 import (
 	"database/sql"
 	"errors"
+	"time"
 
 	"github.com/fieldcast/fieldcast/internal/database"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -41,7 +42,8 @@ func owe(tx *sql.Tx, to Server, owed map[int64]int64) error {
 			return err
 		}
 	}
-	return nil
+	_, err := tx.Exec(`UPDATE settings SET heard = ?1 WHERE abs(heard - ?1) >= 60`, time.Now().Unix())
+	return err
 }
 
 // Pending returns the changes that home has yet to acknowledge, their bytes, and

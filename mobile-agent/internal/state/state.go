@@ -9,12 +9,12 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/fieldcast/fieldcast/internal/database"
-	"github.com/fieldcast/fieldcast/internal/preview"
 	"github.com/fieldcast/fieldcast/internal/statedir"
-	"github.com/fieldcast/fieldcast/mobile-agent/internal/chunks"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -79,38 +79,26 @@ type State struct {
 	epoch protocol.Epoch
 }
 
-// File is the latest version of a path.
-type File struct {
-	protocol.Entry
-	Name, Stamp    string
-	Appended, Held bool
-	Flaws          preview.Flaws
-	// wasPublic is known only of what is private or deleted.
-	wasPublic bool
-	// List is only for Record, and nil if the bytes were not read.
-	List chunks.List
+// Exists reports whether dir holds a state.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, fileName))
+	return !errors.Is(err, fs.ErrNotExist)
 }
+
+const fileName = "state.db"
 
 // Open opens the state in dir. Its versions are of the given epoch: after a new
 // join, home's cursor is 0 and all are announced again.
 func Open(dir string, epoch protocol.Epoch) (*State, error) {
-	db, err := database.Open(filepath.Join(dir, "state.db"), schema, schema2, joinScripts("format3/*.sql"))
+	db, err := database.Open(filepath.Join(dir, fileName), schema, schema2, joinScripts("format3/*.sql"))
 	if err != nil {
-		return nil, err
+		return nil, Explain(err)
 	}
 	return &State{db, epoch}, nil
 }
 
 // Close closes the state.
 func (s *State) Close() error { return s.db.Close() }
-
-func (s *State) files(condition string, args ...any) ([]File, error) {
-	return database.All(s.db, func(f *File) []any {
-		f.Version.Epoch = s.epoch
-		return []any{&f.Version.Counter, &f.Path, &f.Name, &f.Stamp, &f.Size, database.Into(f.Digest[:]), &f.Private, &f.Deleted, &f.Appended, &f.Held, &f.Flaws,
-			&f.wasPublic, &f.Mirrored}
-	}, `SELECT counter, path, name, stamp, size, digest, private, deleted, appended, held, flaws, hide, mirrored FROM files WHERE `+condition, args...)
-}
 
 // Under returns the files at or below a path, deletions aside; "" means all.
 func (s *State) Under(path string) ([]File, error) {
@@ -126,10 +114,13 @@ func (s *State) Name(path protocol.Path) (name string, err error) {
 	return name, err
 }
 
-// Stamp returns the stamp with which a path was last found, or "" if it then held other bytes.
-func (s *State) Stamp(e protocol.Entry) (stamp string, err error) {
-	err = s.db.QueryRow(`SELECT coalesce((SELECT stamp FROM files WHERE path = ? AND digest = ?), '')`, e.Path, e.Digest[:]).Scan(&stamp)
-	return stamp, err
+// Stamp returns the stamp and the edges with which a path was last found. The stamp is "" if it then held other bytes.
+func (s *State) Stamp(e protocol.Entry) (stamp string, edges int64, err error) {
+	err = s.db.QueryRow(`SELECT stamp, edges FROM files WHERE path = ? AND digest = ?`, e.Path, e.Digest[:]).Scan(&stamp, &edges)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return stamp, edges, err
 }
 
 // After returns, in order, up to limit versions with counters above after and up to last.
@@ -145,38 +136,19 @@ func (s *State) Latest(versions ...protocol.Version) ([]File, error) {
 			counters = append(counters, v.Counter)
 		}
 	}
-	list, err := json.Marshal(counters)
-	if err != nil {
-		return nil, err
-	}
-	return s.files(`counter IN (SELECT value FROM json_each(?))`, string(list))
+	return s.files(`counter IN (SELECT value FROM json_each(?))`, jsonList(counters))
+}
+
+// jsonList returns the argument of a query's json_each.
+func jsonList[T string | int64](values []T) string {
+	list, _ := json.Marshal(values) // Strings and numbers always have a form.
+	return string(list)
 }
 
 // Counter returns the highest counter given out.
 func (s *State) Counter() (counter int64, err error) {
 	err = s.db.QueryRow(`SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'files'`).Scan(&counter)
 	return counter, err
-}
-
-// Record saves files, in order. One whose counter is 0 becomes a new version and
-// joins the queue; for any other, only its name, stamp, hold and flaws change.
-func (s *State) Record(files []File) error {
-	return s.db.Write(func(tx *sql.Tx) (err error) {
-		for _, f := range files {
-			if f.Version.Counter == 0 {
-				_, err = tx.Exec(`REPLACE INTO files VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?4,
-					(?6 OR ?7) AND EXISTS (SELECT 1 FROM files WHERE path = ?1 AND (NOT (private OR deleted) OR hide)), FALSE, ?10, FALSE)`,
-					f.Path, f.Name, f.Stamp, f.Size, f.Digest[:], f.Private, f.Deleted, f.Appended, f.Held, f.Flaws)
-				err = errors.Join(err, recordList(tx, f))
-			} else {
-				_, err = tx.Exec(`UPDATE files SET name = ?, stamp = ?, held = ?, flaws = ? WHERE path = ?`, f.Name, f.Stamp, f.Held, f.Flaws, f.Path)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }
 
 // Hidden is After for the private files that a server may hold as public. With all,
@@ -189,8 +161,8 @@ func (s *State) Hidden(after, last int64, all bool, limit int) ([]File, error) {
 func (s *State) Disown(paths []protocol.Path) error {
 	return s.db.Write(func(tx *sql.Tx) (err error) {
 		for i := 0; i < len(paths) && err == nil; i++ {
-			_, err = tx.Exec(`INSERT INTO files SELECT NULL, ?1, '', '', 0, zeroblob(32), FALSE, TRUE, FALSE, FALSE, 0, FALSE, FALSE, 0, FALSE
-				WHERE NOT EXISTS (SELECT 1 FROM files WHERE path = ?1)`, paths[i])
+			_, err = tx.Exec(`INSERT INTO files (path, name, stamp, size, digest, private, deleted, appended, held, owed)
+				SELECT ?1, '', '', 0, zeroblob(32), FALSE, TRUE, FALSE, FALSE, 0 WHERE NOT EXISTS (SELECT 1 FROM files WHERE path = ?1)`, paths[i])
 		}
 		return err
 	})
@@ -219,8 +191,8 @@ func (s *State) Outrun(cursor int64) error {
 	}
 	return s.db.Write(func(tx *sql.Tx) error {
 		// Negating first keeps the new counters clear of the old.
-		_, err := tx.Exec(`UPDATE files SET counter = -counter; UPDATE files SET counter = ?1 - counter, mirrored = FALSE; UPDATE settings SET told = ?1;
-			DELETE FROM sqlite_sequence WHERE name = 'files'; INSERT INTO sqlite_sequence SELECT 'files', coalesce(max(counter), ?1) FROM files`, cursor)
+		_, err := tx.Exec(`UPDATE files SET counter = -counter; UPDATE files SET counter = ?1 - counter, mirrored = FALSE; UPDATE settings SET told = ?1, compared = ?2;
+			DELETE FROM sqlite_sequence WHERE name = 'files'; INSERT INTO sqlite_sequence SELECT 'files', coalesce(max(counter), ?1) FROM files`, cursor, oldCopy)
 		return err
 	})
 }

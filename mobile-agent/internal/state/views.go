@@ -2,8 +2,9 @@ package state
 
 import (
 	"strings"
+	"time"
 
-	"github.com/fieldcast/fieldcast/internal/preview"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -17,19 +18,28 @@ func (s *State) Forsaken() ([]File, error) {
 	return s.files(`counter IN (SELECT counter FROM files WHERE owed IS NOT NULL UNION SELECT counter FROM files WHERE dormant) AND stamp = ? AND NOT (deleted OR mirrored)`, Kept)
 }
 
-// Flawed returns up to limit photos with a flaw. A position matters only in a public one.
-func (s *State) Flawed(flaw preview.Flaws, limit int) ([]File, error) {
-	return s.files(`flaws AND flaws & ? AND NOT (private AND ?) ORDER BY path LIMIT ?`, flaw, flaw == preview.Located, limit)
+// Flawed returns up to limit files with a flaw. A position matters only in a public one.
+func (s *State) Flawed(flaw folder.Flaws, limit int) ([]File, error) {
+	return s.files(`flaws AND flaws & ? AND NOT (private AND ?) ORDER BY path LIMIT ?`, flaw, flaw != folder.Unconvertible, limit)
+}
+
+// OnlyHere counts the files that wait for a reader to ask, and of which home lacks the latest version.
+func (s *State) OnlyHere() (files, bytes int64, err error) {
+	err = s.db.QueryRow(`SELECT count(*), coalesce(sum(size), 0) FROM files WHERE dormant AND owed IS NULL AND NOT deleted`).Scan(&files, &bytes)
+	return files, bytes, err
+}
+
+// Heard returns when a server last said what it lacks, or the zero time if that is unknown.
+func (s *State) Heard() (time.Time, error) {
+	var seconds int64
+	if err := s.db.QueryRow(`SELECT heard FROM settings`).Scan(&seconds); err != nil || seconds == 0 {
+		return time.Time{}, err
+	}
+	return time.Unix(seconds, 0), nil
 }
 
 // FirstHeld returns a file whose deletion is held, if there is one.
 func (s *State) FirstHeld() ([]File, error) { return s.files(`held LIMIT 1`) }
-
-// Guarded reports whether some file is private only because the rules say so.
-func (s *State) Guarded() (guarded bool, err error) {
-	err = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM files WHERE private AND NOT deleted AND name NOT GLOB '*Z.private.*')`).Scan(&guarded)
-	return guarded, err
-}
 
 const public = `NOT (deleted OR held OR private) AND stamp != '` + Kept + `' AND `
 

@@ -15,6 +15,7 @@ import (
 	"github.com/fieldcast/fieldcast/internal/member"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -33,6 +34,17 @@ type Status struct {
 	// Mirror names the one that stands in for home, and MirrorURL is the site's address there.
 	Mirror    protocol.Name `json:"mirror,omitempty"`
 	MirrorURL string        `json:"mirror_url,omitempty"`
+	// UpToDate says that home is as the folder is, and that nothing is stuck, behind or held. Summary says how things
+	// stand in one line, and Concerns names all that needs attention. Conclude sets the three.
+	UpToDate bool     `json:"up_to_date"`
+	Summary  string   `json:"summary"`
+	Concerns []string `json:"concerns"`
+	Held     Held     `json:"held"`
+	Changing Changing `json:"changing"`
+	// OnlyHere is what waits for a reader to ask, so that only this computer has it.
+	OnlyHere Pending `json:"only_here"`
+	// SlowScan says that a scan has run for so long that changes may have gone unnoticed.
+	SlowScan bool `json:"slow_scan"`
 	// Scanning says that the folder may hold changes that Pending does not count yet.
 	Scanning bool `json:"scanning"`
 	// Problem says why the agent is offline, or cannot publish.
@@ -118,7 +130,7 @@ func Stored(m member.Member, st *state.State, ledger *budget.Ledger) (s Status, 
 	if len(held) > 0 {
 		s.HeldExample = string(held[0].Path)
 	}
-	if err = errors.Join(err, s.Pictures.load(st)); err != nil {
+	if err = errors.Join(err, s.loadFiles(st)); err != nil {
 		return s, err
 	}
 	debts, err := st.Debts(QueueLength)
@@ -134,6 +146,28 @@ func Stored(m member.Member, st *state.State, ledger *budget.Ledger) (s Status, 
 	}
 	s.Pending.Files, s.Pending.Bytes, s.HeldDeletions, err = st.Pending()
 	return s, err
+}
+
+// loadFiles fills in what the state knows about files that are not simply public and at home.
+func (s *Status) loadFiles(st *state.State) error {
+	holds, err := privacy.LoadHolds(st)
+	if err != nil {
+		return err
+	}
+	s.Held, s.Changing = newHeld(holds), NewChanging(nil)
+	if s.OnlyHere.Files, s.OnlyHere.Bytes, err = st.OnlyHere(); err != nil {
+		return err
+	}
+	rules, err := privacy.Remembered(holds.Rules)
+	if err != nil {
+		return err
+	}
+	return s.Pictures.load(st, &rules)
+}
+
+// OnlyHereWords words OnlyHere.
+func (s Status) OnlyHereWords() string {
+	return fmt.Sprintf("%s; home gets them only when a reader asks while publish runs", s.OnlyHere)
 }
 
 // Print writes s for people.
@@ -155,6 +189,9 @@ func (s Status) Print(w io.Writer) error {
 	default:
 		row("Agent", "offline, and trying to connect")
 	}
+	if s.Running && s.Online {
+		row("State", "%s", s.Summary)
+	}
 	if s.Problem != "" && !slices.Contains(s.Budget.Notices, s.Problem) {
 		row("Problem", "%s", s.Problem)
 	}
@@ -172,6 +209,21 @@ func (s Status) Print(w io.Writer) error {
 		pending += "; " + english.Plural(s.Resting, "changed file waits", "changed files wait") + " under [every]"
 	}
 	row("Pending", "%s", pending)
+	if s.OnlyHere.Files > 0 {
+		row("Only here", "%s", s.OnlyHereWords())
+	}
+	for _, name := range s.Changing.Examples {
+		row("Changing", "%s keeps changing, and is published when it rests", name)
+	}
+	if s.Held.RulesLost != "" {
+		row("Rules", "%s", s.Held.LostRules())
+	}
+	if s.Held.Files > 0 {
+		row("Held", "%s; %s", s.Held, HowToRelease)
+	}
+	for _, file := range s.Held.Examples {
+		row("Held", "%s: %s", file.Path, file.Reason)
+	}
 	if s.HeldDeletions > 0 {
 		row("Held", "%s; if meant, confirm in the console, or run publish again with --confirm-deletions", english.Plural(int(s.HeldDeletions), "deletion", ""))
 	}

@@ -44,6 +44,22 @@ type announcer struct {
 	acknowledged int64
 	// The versions up to told may be announced, and those up to hidden have been searched for private ones.
 	told, hidden int64
+	// said is what the last announcement has said of the whole site.
+	said standing
+}
+
+// standing is what each announcement says of the whole site. A change of it is announced even without a new version.
+type standing struct {
+	positions, unconfirmed bool
+	outdated               []protocol.Path
+}
+
+func standingOf(view intake.View) standing {
+	return standing{positions: view.Rules.PublicPositions(), unconfirmed: view.InDoubt(), outdated: view.Outdated[:min(len(view.Outdated), protocol.MaxEntries)]}
+}
+
+func (s standing) equal(other standing) bool {
+	return s.positions == other.positions && s.unconfirmed == other.unconfirmed && slices.Equal(s.outdated, other.outdated)
 }
 
 func newAnnouncer(conn *channel.Conn, up *uplink.Uplink, m member.Member, server state.Server, p *Publication) *announcer {
@@ -111,8 +127,11 @@ func (a *announcer) next(sent int64, rules *folder.Rules) (p page, err error) {
 	}
 	var fit int
 	fit, p.size = fitting(files, a.uplink.Quantum())
-	// What was recorded under earlier rules waits for the scan that makes it private.
-	if i := slices.IndexFunc(files[:fit], func(f state.File) bool { return !f.Private && !f.Deleted && rules.IsPrivate(f.Name) }); i >= 0 {
+	// What was recorded under earlier rules waits for the scan that makes it private, or deletes it.
+	misjudged := func(f state.File) bool {
+		return !f.Deleted && (!f.Private && rules.IsPrivate(f.Name) || rules.IsIgnored(f.Name))
+	}
+	if i := slices.IndexFunc(files[:fit], misjudged); i >= 0 {
 		fit = i
 	}
 	if p.files = files[:fit]; fit < len(files) {
@@ -126,13 +145,16 @@ func (a *announcer) next(sent int64, rules *folder.Rules) (p page, err error) {
 	return p, err
 }
 
-func (a *announcer) send(ctx context.Context, p page, rules *folder.Rules) error {
-	m := &protocol.Announce{Pull: a.pull, Listed: a.listed, More: p.more}
+func (a *announcer) send(ctx context.Context, p page, view intake.View) error {
+	a.said = standingOf(view)
+	m := &protocol.Announce{Pull: a.pull, Listed: a.listed, More: p.more,
+		Positions: a.said.positions, Unconfirmed: a.said.unconfirmed, Outdated: a.said.outdated}
 	if a.server.Mirror {
 		m.Through = p.through
 	}
 	for _, file := range p.files {
-		file.OnDemand, file.Mirrored = !a.pull && rules.IsOnDemand(file.Name), file.Mirrored && !a.server.Mirror
+		file.OnDemand, file.Mirrored = !a.pull && view.Rules.IsOnDemand(file.Name), file.Mirrored && !a.server.Mirror
+		file.Unlocated = file.NoPosition
 		m.Entries = append(m.Entries, file.Entry)
 	}
 	if len(p.files) > 0 {
@@ -150,7 +172,7 @@ func (a *announcer) repeat(ctx context.Context) (err error) {
 	slices.SortFunc(a.again, func(f, g state.File) int { return f.Version.Compare(g.Version) })
 	for len(a.again) > 0 && err == nil {
 		fit, size := fitting(a.again[:min(len(a.again), protocol.MaxEntries)], a.uplink.Quantum())
-		err, a.again = a.send(ctx, page{files: a.again[:fit], size: size, more: true}, view.Rules), a.again[fit:]
+		err, a.again = a.send(ctx, page{files: a.again[:fit], size: size, more: true}, view), a.again[fit:]
 	}
 	return err
 }
@@ -198,8 +220,8 @@ func (a *announcer) run(ctx context.Context) error {
 			if p.more = p.more || !view.Known; moved {
 				sent, inFlight = p.through, append(inFlight, p.through)
 			}
-			if moved || toldAll == p.more {
-				if err := a.send(ctx, p, view.Rules); err != nil {
+			if moved || toldAll == p.more || !a.said.equal(standingOf(view)) {
+				if err := a.send(ctx, p, view); err != nil {
 					return err
 				}
 				toldAll = !p.more

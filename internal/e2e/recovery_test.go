@@ -151,7 +151,7 @@ func TestFetchBringsASiteToANewLaptop(t *testing.T) {
 	laptop, folder := rig.Join(t, f.home.InviteThrough(f.uplink, "camp")), filepath.Join(t.TempDir(), "new")
 	writeTree(t, folder, tree{"index.html": []byte("mine"), "notes/names.txt": files["notes/names.txt"]})
 	// A copy that has lost its rules would make the notes public.
-	expectOutput(t, laptop.Once(folder), 1, "private files", "mobile-agent fetch")
+	expectOutput(t, laptop.Once(folder), 1, "keep files from readers", "mobile-agent fetch")
 	f.expectStatus(http.StatusNotFound, "notes/names.txt")
 	must(0, os.RemoveAll(filepath.Join(folder, "notes")))
 
@@ -166,14 +166,17 @@ func TestFetchBringsASiteToANewLaptop(t *testing.T) {
 	}
 	expectOutput(t, f.agent.Run("fetch", t.TempDir()), 1, "another device")
 
-	// A fetch waits through an outage, and no private file lands under rules that would publish it.
+	// A fetch waits through an outage, and a private file is held under rules that would publish it.
+	laptop = rig.Join(t, f.home.InviteThrough(f.uplink, "camp"))
 	other := t.TempDir()
-	writeTree(t, other, tree{".fieldcast.toml": {}})
+	writeTree(t, other, tree{".fieldcast.toml": []byte("private = []")})
 	f.uplink.Cut()
 	expectOutput(t, laptop.Run("fetch", other, "--timeout", "1s"), 3, "run it again")
 	fetch := laptop.Start("fetch", other)
 	f.uplink.Restore()
-	expectOutput(t, fetch.Result(), 3, "notes/names.txt: it is private")
+	expectOutput(t, fetch.Result(), 0, "Wrote 4 files")
+	expectOutput(t, laptop.Once(other), 3, "notes/names.txt", "mobile-agent confirm")
+	f.expectStatus(http.StatusNotFound, "notes/names.txt")
 }
 
 func TestFilesOfAnEarlierDeviceStayUntilTheyAreDisowned(t *testing.T) {

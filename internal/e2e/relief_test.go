@@ -35,7 +35,7 @@ func TestAReliefTeamsDay(t *testing.T) {
 	chromium, f := browser.Start(t), newField(t)
 	report, well := []byte("# Water is low"), fromAPhone("well")
 	f.write(tree{"README.md": report, "photos/well.jpg": well, "photos/roof.heic": []byte("no decoder reads this")})
-	expectOutput(t, f.agent.Run("publish", f.folder, "--dry-run"), 0, "photos/well.jpg is public, and holds a GPS position", "photos/roof.heic cannot be converted")
+	expectOutput(t, f.agent.Run("publish", f.folder, "--dry-run"), 0, "photos/well.jpg holds a GPS position; readers get it without that", "photos/roof.heic cannot be converted")
 
 	f.write(tree{".fieldcast.toml": []byte("pictures = 'private'\nprivate = ['notes/']\nkeep = ['photos/']"), "notes/witnesses.txt": secretText})
 	lan := rig.FreeAddress(t)

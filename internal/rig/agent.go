@@ -60,7 +60,12 @@ type Status struct {
 	Mirror    string
 	MirrorURL string `json:"mirror_url"`
 	Faults    []string
-	Pictures  struct{ Located, Unconvertible []string }
+	UpToDate  bool `json:"up_to_date"`
+	Concerns  []string
+	Held      struct{ Files int }
+	Changing  struct{ Examples []string }
+	OnlyHere  struct{ Files int } `json:"only_here"`
+	Pictures  struct{ Located, Withheld, Unconvertible []string }
 	Pending   struct {
 		Files int   `json:"files"`
 		Bytes int64 `json:"bytes"`

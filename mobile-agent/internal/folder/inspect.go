@@ -58,7 +58,7 @@ func (o *Opened) Inspect() (Traits, error) {
 		return traits, nil
 	}
 	head = head[:min(len(head), position.HeadBytes)]
-	traits.Photo = preview.LooksLikePhoto(head)
+	traits.Photo = bytes.HasPrefix(head, []byte("\xff\xd8\xff"))
 	if preview.IsPhoto(o.Name) && preview.Inspect(o.Name, o.file, o.Size)&preview.Unconvertible != 0 {
 		traits.Flaws |= Unconvertible
 	}

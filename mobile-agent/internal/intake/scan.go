@@ -81,7 +81,7 @@ func (in *Intake) scan(ctx context.Context, names map[string]hint) error {
 	for p, old := range s.known {
 		if _, present := s.found[p]; present {
 			in.losses.forget(p)
-		} else if within(names, old.Name) && (old.Stamp != state.Kept || in.rules.IsIgnored(old.Name)) && !unreadable(s.skipped, old.Name) {
+		} else if within(names, old.Name) && (in.rules.IsIgnored(old.Name) || old.Stamp != state.Kept && !unreadable(s.skipped, old.Name)) {
 			in.losses.note(s.known[p])
 		}
 	}

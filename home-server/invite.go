@@ -71,6 +71,9 @@ func (c *inviteCommand) invite(cat *catalog.Catalog) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := explainSharedOrigin(cat, c.Name, c.Role); err != nil {
+		return err
+	}
 	if c.Role == roleCamera {
 		return c.camera(cat, urls, warning)
 	}

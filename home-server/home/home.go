@@ -65,6 +65,7 @@ func run(ctx context.Context, config Config, s stores, room *fullDisk, limits *c
 	if err != nil {
 		return err
 	}
+	channel.FollowRenewals(tlsConfig, config.TLSCert, config.TLSKey, config.Log)
 	scraped, err := metrics.Listen(config.Network, config.MetricsListen)
 	if err != nil {
 		return err

@@ -3,9 +3,12 @@ package rig
 import (
 	"crypto/rand"
 	"fmt"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/minio/minio-go/v7"
 
 	"github.com/fieldcast/fieldcast/internal/link"
 )
@@ -26,7 +29,8 @@ type Cluster struct {
 	Store  *Seaweed
 	Prefix string
 
-	t testing.TB
+	bucket string
+	t      testing.TB
 }
 
 // NewCluster returns one with no nodes.
@@ -42,7 +46,7 @@ func NewCluster(t testing.TB) Cluster {
 	if !shared.ready {
 		t.Fatal("the stores have failed to start for another test")
 	}
-	c := Cluster{Database: shared.postgres.NewDatabase(t), Store: &shared.seaweed, Prefix: rand.Text() + "/", t: t}
+	c := Cluster{Database: shared.postgres.NewDatabase(t), Store: &shared.seaweed, Prefix: rand.Text() + "/", bucket: bucket, t: t}
 	c.Blobs = fmt.Sprintf("s3://%s/%s?endpoint=http://%s&region=us-east-1", bucket, c.Prefix, c.Store.Address)
 	return c
 }
@@ -71,4 +75,45 @@ func (c Cluster) StartNode(flags ...string) *Home {
 	node := startHome(c.t, c.Env(), c.t.TempDir(), flags)
 	node.Cluster = &c
 	return node
+}
+
+// InVersionedBucket returns the cluster with a new bucket, which keeps versions.
+func (c Cluster) InVersionedBucket() Cluster {
+	c.t.Helper()
+	c.bucket = strings.ToLower(rand.Text())
+	c.Blobs = strings.Replace(c.Blobs, bucket, c.bucket, 1)
+	err := c.Store.client.MakeBucket(c.t.Context(), c.bucket, minio.MakeBucketOptions{})
+	if err == nil {
+		err = c.Store.client.EnableVersioning(c.t.Context(), c.bucket)
+	}
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return c
+}
+
+// Versions returns the name of each version of its objects, and of each delete marker.
+func (c Cluster) Versions() (names []string) {
+	c.t.Helper()
+	for version := range c.Store.client.ListObjectsIter(c.t.Context(), c.bucket, minio.ListObjectsOptions{Prefix: c.Prefix, Recursive: true, WithVersions: true}) {
+		if version.Err != nil {
+			c.t.Fatal(version.Err)
+		}
+		names = append(names, version.Key)
+	}
+	return names
+}
+
+// CopyOfDatabase returns the URL of a copy of its database, which no node may have open.
+func (c Cluster) CopyOfDatabase() string {
+	c.t.Helper()
+	source, err := url.Parse(c.Database)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	name := "copy" + strings.ToLower(rand.Text())
+	if err := Query(shared.postgres.url("postgres"), "CREATE DATABASE "+name+" TEMPLATE "+strings.TrimPrefix(source.Path, "/")); err != nil {
+		c.t.Fatal(err)
+	}
+	return shared.postgres.url(name)
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -48,11 +47,8 @@ func Parse(url string) (*Server, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = Silence
 	}
-	config.RuntimeParams["search_path"], config.RuntimeParams["application_name"] = "fieldcast", "fieldcast"
-	config.RuntimeParams["default_transaction_isolation"] = "read committed"
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(Silence.Milliseconds(), 10)
-	// Plans are kept, and one that was made while a table was small would go on reading all of it.
-	config.RuntimeParams["enable_seqscan"], config.RuntimeParams["jit"] = "off", "off"
+	config.RuntimeParams["application_name"] = "fieldcast"
+	config.AfterConnect = prepareSession
 	s := &Server{config: config}
 	s.Back()
 	return s, nil
@@ -73,7 +69,11 @@ func (s *Server) Open(create bool, migrations ...string) (*database.DB, error) {
 		return db
 	}
 	db := database.Over(pool(readers), pool(writers))
-	if err := db.Write(func(tx *sql.Tx) error { return migrate(tx, create, migrations) }); err != nil {
+	err := s.requireOwnSessions()
+	if err == nil {
+		err = db.Write(func(tx *sql.Tx) error { return migrate(tx, create, migrations) })
+	}
+	if err != nil {
 		_ = db.Close()
 		return nil, fmt.Errorf("cannot use the database %s at %s: %w", s.config.Database, s.config.Host, plain(err))
 	}

@@ -72,10 +72,9 @@ func TestASecondSiteTakesTheOriginFromTheFirst(t *testing.T) {
 	tab.Do(chromedp.Navigate(f.url("kept.html")))
 	tab.Wait(`document.title === "from the worker"`)
 
-	invited := f.home.Run("invite", "ship")
 	folder := t.TempDir()
 	writeTree(t, folder, scriptedSite)
-	rig.Join(t, invited.OK(t)).Once(folder).OK(t)
+	rig.Join(t, f.home.Invite("ship")).Once(folder).OK(t)
 	expectTried(t, tab, f.home.URL+"/ship/", triedSandboxed)
 	// The browser has camp's page in its cache, and is answered with 304.
 	expectTried(t, tab, f.url(""), triedSandboxed)
@@ -87,6 +86,20 @@ func TestASecondSiteTakesTheOriginFromTheFirst(t *testing.T) {
 	f.home.Run("revoke", "ship").OK(t)
 	f.home.Restart()
 	expectTried(t, tab, f.url(""), triedSandboxed)
+}
+
+func TestInviteSaysWhatSharingAnOriginChanges(t *testing.T) {
+	t.Parallel()
+	home := startHome(t)
+	for _, c := range []struct {
+		name, role string
+		told       bool
+	}{{"camp", "site", false}, {"camp", "site", false}, {"north", "neighbor", false}, {"ship", "site", true}, {"anna", "camera", true}} {
+		invited := home.Run("invite", c.name, "--role", c.role)
+		if strings.Contains(invited.Stderr, "--site-domain") != c.told || strings.Contains(invited.OK(t), "\n") {
+			t.Errorf("inviting %s prints %q and %q", c.name, invited.Stdout, invited.Stderr)
+		}
+	}
 }
 
 func TestSandboxedSitesKeepWhatNeedsNoOrigin(t *testing.T) {

@@ -43,9 +43,9 @@ type publishCommand struct {
 	Governor         string       `default:"paced" enum:"paced,connections,off" help:"How uploads make room for live: ${enum}."`
 	LiveRate         cli.Rate     `placeholder:"RATE" help:"Throughput that live requires, such as 250KB/s; by default, what its sources produce."`
 	MaxRate          cli.Rate     `placeholder:"RATE" help:"Cap on uploads, such as 100KB/s, whether or not anything is live."`
-	Budget           amount       `placeholder:"AMOUNT" help:"Most bytes both ways, live included, such as 500MB/day or 5GB/month."`
-	LiveShare        string       `placeholder:"PERCENT" help:"Most of the budget that live may use; by default, 50%."`
-	PullLimit        string       `placeholder:"AMOUNT" help:"Most that readers can have sent on demand, or none; by default, 1GB/day."`
+	Budget           amount       `placeholder:"AMOUNT" help:"Most bytes both ways, live included, such as 500MB/day or 5GB/month. It is remembered until it is given as none."`
+	LiveShare        string       `placeholder:"PERCENT" help:"Most of the budget that live may use before video stops. It is remembered, and at first 50%."`
+	PullLimit        string       `placeholder:"AMOUNT" help:"Most that readers can have sent on demand, or none. It is remembered, and at first 1GB/day."`
 	MaxConnections   int          `placeholder:"N" help:"Most connections for uploads; by default, what home allows."`
 	Connections      int          `placeholder:"N" help:"Fix the number of connections for uploads."`
 	ConfirmDeletions bool         `help:"Let the deletions that are held, or found at the start, go ahead."`
@@ -60,7 +60,7 @@ func (l *limit) UnmarshalText(text []byte) error {
 	return err
 }
 
-// amount refuses to be empty, so that an unset variable in a script lifts no budget.
+// amount refuses to be empty, so that an unset variable in a script does not pass for a budget.
 type amount string
 
 func (a *amount) UnmarshalText(text []byte) error {

@@ -89,6 +89,9 @@ type abruptConn struct {
 
 func (c abruptConn) Close() error { return c.raw.Close() }
 
+// NetConn returns the connection under TLS.
+func (c abruptConn) NetConn() net.Conn { return c.raw }
+
 // Dial opens a session as the holder of grant. It lasts until ctx ends or it is closed.
 func (d Dialer) Dial(ctx context.Context, server Server, grant protocol.Grant) (*Conn, error) {
 	return d.connect(ctx, server, &protocol.Hello{Role: grant.Role, Grant: &grant, Mirrors: d.Mirrors})

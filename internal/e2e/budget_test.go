@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -12,43 +15,194 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-func TestABudgetKeepsItsEndForUrgentFilesAndRenews(t *testing.T) {
+// midnight begins the next day, without the cost of simulating an agent until then.
+func (f *virtualField) midnight() {
+	f.stopAgent()
+	year, month, day := time.Now().Date()
+	time.Sleep(time.Until(time.Date(year, month, day+1, 0, 0, 0, 0, time.Local)))
+	f.startAgent()
+}
+
+// expectHeld checks which classes of traffic status says that the budget holds back.
+func (f *virtualField) expectHeld(want string) {
+	f.t.Helper()
+	b := f.status().Budget
+	var held []string
+	for _, hold := range b.Holds {
+		held = append(held, hold.What)
+	}
+	if strings.Join(held, " ") != want || b.Used > b.Limit {
+		f.t.Fatalf("the budget is %+v; want holds on %q", b, want)
+	}
+}
+
+func TestALargeUploadLeavesTheReserveAndArrivesInTheEnd(t *testing.T) {
 	inVirtualTime(t, func(f *virtualField) {
-		const budget = 2_000_000
-		film, alert, survey := noise("film", budget), noise("alert", 50_000), noise("survey", 400_000)
-		expectNotice := func(want string) {
-			f.t.Helper()
-			if b := f.status().Budget; !b.UrgentOnly || !strings.Contains(fmt.Sprint(b.Notices), want) || b.Used < f.uplink.Sent() || b.Used > budget*101/100 {
-				f.t.Fatalf("after %d bytes: %+v; want %q", f.uplink.Sent(), b, want)
+		log, film, alert := noise("log", 1_000_000), noise("film", 4_000_000), noise("alert", 300_000)
+		f.write(".fieldcast.toml", []byte(`urgent = ["alerts/"]`))
+		f.write("log", log)
+		f.await(time.Minute, "log", log)
+		f.write("film", film)
+		time.Sleep(time.Minute)
+		f.expectHeld("video requests uploads")
+		if queue := f.status().Queue; len(queue) != 1 || !strings.Contains(queue[0].Reason, "waits for the budget until") {
+			f.t.Errorf("the queue is %+v", queue)
+		}
+
+		log = append(log, "a few more rows"...)
+		f.write("log", log)
+		f.await(10*time.Second, "log", log)
+		f.write("alerts/a", alert)
+		f.await(10*time.Second, "alerts/a", alert)
+		if f.has("film", film) {
+			f.t.Error("the film has gone beyond the budget")
+		}
+		f.midnight()
+		f.await(time.Minute, "film", film)
+	}, func(c *agent.Config) { c.Budget = "5MB/day" })
+}
+
+func TestACrawlerCannotSpendAMonthAndStillGetsItsFile(t *testing.T) {
+	inVirtualTime(t, func(f *virtualField) {
+		const budget = 30_000_000
+		recording := noise("recording", 3_000_000)
+		f.write(".fieldcast.toml", []byte(`on_demand = ["recording"]`))
+		f.write("recording", recording)
+		for days := 0; !f.has("recording", recording); days++ {
+			f.midnight()
+			log := fmt.Append(nil, "day ", days)
+			cost := f.cost(func() {
+				time.Sleep(5 * time.Second)
+				f.get("recording")
+				time.Sleep(30 * time.Second)
+				f.write("log", log)
+				f.await(10*time.Second, "log", log)
+			})
+			if cost > budget/12 || days > 5 {
+				f.t.Fatalf("on day %d, %d bytes went: %+v", days, cost, f.status().Budget)
 			}
 		}
-		f.slow()
-		f.write(".fieldcast.toml", []byte(`urgent = ["alerts/"]`))
-		f.write("film", film)
+	}, func(c *agent.Config) { c.Budget = "30MB/month" })
+}
+
+func TestAFloodOfSmallFilesWaitsOfflineButUrgentFilesGo(t *testing.T) {
+	inVirtualTime(t, func(f *virtualField) {
+		f.write(".fieldcast.toml", []byte(`urgent = ["alert"]`))
+		for i := range 200 {
+			f.write(fmt.Sprint("tiles/", i), noise(fmt.Sprint(i), 20_000))
+		}
+		time.Sleep(time.Minute)
+		f.expectHeld("video requests uploads changes")
+		if cost := f.cost(func() { time.Sleep(10 * time.Minute) }); cost > 0 || f.status().Online {
+			f.t.Errorf("%d bytes went meanwhile", cost)
+		}
+		f.write("alert", []byte("flood"))
+		f.await(10*time.Second, "alert", []byte("flood"))
+		time.Sleep(time.Minute)
+		before := f.status()
+		time.Sleep(time.Until(before.Budget.Holds[3].Until) + time.Minute)
+		if after := f.status(); before.Online || after.Pending.Files >= before.Pending.Files {
+			f.t.Errorf("during the hold: %+v; after it: %+v", before.Pending, after.Pending)
+		}
+	}, func(c *agent.Config) { c.Budget = "4MB/day" })
+}
+
+// spendAll restarts the agent with a budget that it has exceeded already.
+func (f *virtualField) spendAll() {
+	f.stopAgent()
+	f.config.Budget = "1KB/month"
+	f.startAgent()
+	time.Sleep(time.Minute)
+}
+
+func TestFilesAreWithdrawnWhileTheBudgetIsSpent(t *testing.T) {
+	inVirtualTime(t, func(f *virtualField) {
+		for _, path := range []string{"names", "draft", "map"} {
+			f.write(path, []byte(path))
+			f.await(10*time.Second, path, []byte(path))
+		}
+		f.spendAll()
+		if cost := f.cost(func() { f.write("news", []byte("can wait")); time.Sleep(time.Hour) }); cost > 0 {
+			f.t.Errorf("%d bytes went with nothing to withdraw", cost)
+		}
+		expectWithdrawal := func(path string, withdraw func()) {
+			f.t.Helper()
+			cost := f.cost(func() {
+				withdraw()
+				time.Sleep(15 * time.Second)
+				if r := f.get(path); r.Status == http.StatusOK {
+					f.t.Errorf("%s is still served", path)
+				}
+				time.Sleep(10 * time.Minute)
+			})
+			if cost > 10_000 {
+				f.t.Errorf("withdrawing %s cost %d bytes", path, cost)
+			}
+		}
+		expectWithdrawal("names", func() { f.write(".fieldcast.toml", []byte(`private = ["names"]`)) })
+		expectWithdrawal("draft", func() { f.erase("draft") })
+		if f.has("news", []byte("can wait")) {
+			f.t.Error("a file has travelled with the withdrawals")
+		}
+	})
+}
+
+func TestEndlessDeletionsCostLittleAndHoldUpNoWithdrawal(t *testing.T) {
+	inVirtualTime(t, func(f *virtualField) {
+		f.write("names", []byte("names"))
+		f.await(10*time.Second, "names", []byte("names"))
+		f.spendAll()
+		cost := f.cost(func() {
+			for range 120 {
+				f.write("scratch", []byte("x"))
+				time.Sleep(15 * time.Second)
+				f.erase("scratch")
+				time.Sleep(15 * time.Second)
+			}
+		})
+		if cost > 100_000 {
+			f.t.Errorf("an hour of deletions cost %d bytes", cost)
+		}
+		f.write(".fieldcast.toml", []byte(`private = ["names"]`))
 		time.Sleep(10 * time.Second)
-		f.stopAgent()
-		f.startAgent()
-		time.Sleep(time.Minute)
-		expectNotice("only urgent files")
-		f.write("note", []byte("can wait"))
-		f.write("alerts/a", alert)
-		if f.await(10*time.Second, "alerts/a", alert); f.has("note", []byte("can wait")) || f.has("film", film) {
-			f.t.Error("an ordinary file went too")
+		if f.has("names", []byte("names")) {
+			f.t.Error("a private file is still served")
 		}
-		f.write("alerts/b", survey)
-		time.Sleep(time.Minute)
-		expectNotice("is spent")
-		if cost := f.cost(func() { time.Sleep(time.Minute) }); cost > 0 {
-			f.t.Errorf("%d bytes went after the end", cost)
+	})
+}
+
+func TestALinkIsRevokedWhileTheBudgetIsSpent(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	f.write(tree{".fieldcast.toml": []byte(`private = ["names"]`), "names": []byte("names"), "draft": []byte("draft"), "map": []byte("map")})
+	f.agent.Once(f.folder).OK(t)
+	var links []string
+	for range 2 {
+		links = append(links, strings.TrimSpace(f.agent.Run("share", "names").OK(t)))
+	}
+	expectStatus := func(url string, want int) {
+		t.Helper()
+		response := must(http.Get(url))
+		defer response.Body.Close()
+		if response.StatusCode != want {
+			t.Fatalf("%s answers %d, not %d", url, response.StatusCode, want)
 		}
-		resets := f.status().Budget.Resets
-		f.stopAgent()
-		time.Sleep(time.Until(resets) - time.Minute)
-		f.startAgent()
-		time.Sleep(time.Until(resets))
-		f.await(time.Minute, "alerts/b", survey)
-		f.await(time.Minute, "film", film)
-	}, func(c *agent.Config) { c.Budget = "2MB/day" })
+	}
+	f.agent.Once(f.folder, "--budget", "1KB/month")
+	expectStatus(links[0], http.StatusOK)
+	f.agent.Run("share", "--revoke", links[0]).OK(t)
+	expectStatus(links[0], http.StatusNotFound)
+
+	if err := os.Remove(filepath.Join(f.folder, "draft")); err != nil {
+		t.Fatal(err)
+	}
+	f.agent.Once(f.folder).OK(t)
+	expectStatus(f.agent.Status().URL+"draft", http.StatusNotFound)
+
+	f.agent.Publish(f.folder)
+	expectStatus(links[1], http.StatusOK)
+	f.agent.Run("share", "--revoke", links[1]).OK(t)
+	expectStatus(links[1], http.StatusNotFound)
 }
 
 func TestAFastLinkLeavesTheReserve(t *testing.T) {
@@ -61,7 +215,7 @@ func TestAFastLinkLeavesTheReserve(t *testing.T) {
 	}, func(c *agent.Config) { c.Budget = "1MB/day" })
 }
 
-func TestOnceEndsIncompleteAtTheBudget(t *testing.T) {
+func TestOnceEndsIncompleteAtTheBudgetUntilThatIsLifted(t *testing.T) {
 	t.Parallel()
 	f := newField(t)
 	f.write(tree{"film": noise("film", 2_000_000)})
@@ -78,7 +232,10 @@ func TestOnceEndsIncompleteAtTheBudget(t *testing.T) {
 			t.Errorf("%q: exit code %d: %s", budget, r.Code, r.Stderr)
 		}
 	}
-	f.agent.Once(f.folder).OK(t)
+	if r := f.agent.Once(f.folder); r.Code != 3 || !strings.Contains(r.Stderr, "1.0 kB a month is remembered") {
+		t.Errorf("without the flag: exit code %d: %s", r.Code, r.Stderr)
+	}
+	f.agent.Once(f.folder, "--budget", "none").OK(t)
 }
 
 func TestAForgottenPlayerSpendsOnlyLivesShare(t *testing.T) {

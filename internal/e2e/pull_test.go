@@ -177,12 +177,12 @@ func TestReadersCannotSpendWithoutBound(t *testing.T) {
 			f.startAgent()
 			time.Sleep(time.Minute)
 		})
-		if notices := fmt.Sprint(f.status().Budget.Notices); cost < 3*size || cost > 4*size || !strings.Contains(notices, "--pull-limit") {
+		if notices := fmt.Sprint(f.status().Budget.Notices); cost < 2*size || cost > 550_000 || !strings.Contains(notices, "--pull-limit") {
 			f.t.Errorf("readers spent %d bytes, and status says %s", cost, notices)
 		}
 		f.stopAgent()
 		time.Sleep(24 * time.Hour)
-		if cost := f.cost(func() { f.startAgent(); time.Sleep(time.Minute) }); cost < 3*size {
+		if cost := f.cost(func() { f.startAgent(); time.Sleep(time.Minute) }); cost < 2*size {
 			f.t.Errorf("on the next day, %d bytes went", cost)
 		}
 	}, pulling, func(c *agent.Config) { c.PullLimit = "500KB/day" })

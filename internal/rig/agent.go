@@ -85,7 +85,12 @@ type Status struct {
 		Used, Limit int64
 		LiveUsed    int64 `json:"live_used"`
 		UrgentOnly  bool  `json:"urgent_only"`
-		Notices     []string
+		Offline     bool
+		Holds       []struct {
+			What  string
+			Until time.Time
+		}
+		Notices []string
 	}
 	Live []struct {
 		Name      string `json:"name"`

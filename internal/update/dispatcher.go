@@ -24,7 +24,9 @@ const (
 type Dispatcher struct {
 	priority Priority
 	entries  map[protocol.Path]*entry
-	queue    queue
+	// queue has the entries that could start now, and held those whose accounts are barred.
+	queue, held queue
+	barred      []Account
 	// resting are the entries that wait to be tried again, none before wake.
 	resting map[protocol.Path]*entry
 	wake    time.Time
@@ -33,8 +35,6 @@ type Dispatcher struct {
 	lastID  protocol.Transfer
 	paused  time.Time
 	turns   turns
-	// UrgentOnly bars all other requests.
-	UrgentOnly bool
 	// Spare is how many connections may be open beyond the count, for express jobs.
 	Spare int
 }
@@ -66,12 +66,12 @@ func (d *Dispatcher) Requests() []Request {
 func (d *Dispatcher) Put(r Request) {
 	e := d.entries[r.Path]
 	if e == nil {
-		e = &entry{Request: Request{Place: r.Version.Counter}, index: -1, round: d.turns.round}
+		e = &entry{Request: Request{Place: r.Version.Counter}, round: d.turns.round}
 		d.entries[r.Path] = e
 	}
-	d.queue.remove(e)
+	e.dequeue()
 	if e.Version != r.Version {
-		*e = entry{Request: e.Request, index: -1, round: e.round}
+		*e = entry{Request: e.Request, round: e.round}
 		delete(d.resting, r.Path)
 		if job := d.byPath[r.Path]; job != nil && len(job.Requests) > 1 {
 			job.hinders = true
@@ -89,7 +89,7 @@ func (d *Dispatcher) Put(r Request) {
 // Remove drops the request for a path, which the server no longer lacks.
 func (d *Dispatcher) Remove(path protocol.Path) {
 	if e := d.entries[path]; e != nil {
-		d.queue.remove(e)
+		e.dequeue()
 		delete(d.entries, path)
 		delete(d.resting, path)
 		d.outdate(path)
@@ -105,10 +105,14 @@ func (d *Dispatcher) outdate(path protocol.Path) {
 }
 
 func (d *Dispatcher) enqueue(e *entry) {
-	d.queue.remove(e)
+	e.dequeue()
 	if !e.Dormant && d.byPath[e.Path] == nil && d.resting[e.Path] == nil {
 		e.rank = d.priority.Rank(e.Request)
-		d.queue.add(e)
+		if d.Bars(e.Request) {
+			d.held.add(e)
+		} else {
+			d.queue.add(e)
+		}
 	}
 }
 
@@ -137,7 +141,7 @@ func (d *Dispatcher) Finish(now time.Time, job *Job, outcomes []Outcome) {
 		case e.Version != o.Version:
 			e.Place = e.Version.Counter
 		case o.Verdict == protocol.VerdictHave:
-			d.queue.remove(e)
+			e.dequeue()
 			delete(d.entries, o.Path)
 			continue
 		case o.Verdict == protocol.VerdictWait:
@@ -165,7 +169,7 @@ func (d *Dispatcher) rest(now time.Time, e *entry, cause error) {
 	if len(d.resting) == 0 || e.retry.Before(d.wake) {
 		d.wake = e.retry
 	}
-	d.queue.remove(e)
+	e.dequeue()
 	d.resting[e.Path] = e
 }
 
@@ -185,7 +189,7 @@ func (d *Dispatcher) rouse(now time.Time) {
 }
 
 // Busy reports whether anything runs, waits or is to be tried again.
-func (d *Dispatcher) Busy() bool { return len(d.jobs)+len(d.queue)+len(d.resting) > 0 }
+func (d *Dispatcher) Busy() bool { return len(d.jobs)+len(d.queue)+len(d.held)+len(d.resting) > 0 }
 
 // Refused returns a refusal if all that is left to do is refused time and again.
 func (d *Dispatcher) Refused() (path protocol.Path, refusal error) {

@@ -30,6 +30,8 @@ type Job struct {
 	Received int64
 
 	began time.Time
+	// account pays for all its requests.
+	account Account
 	// whole is the size up to which a file goes in one piece.
 	whole int64
 	// futile says that no more of it is to be sent, and hinders that a later version of

@@ -37,7 +37,7 @@ func (s *Sender) runLane(t *transfer) {
 		pieces.CloseWithError(s.pass(t, pieces, l.writePieces))
 		s.signal()
 	})
-	err := s.post(t.ctx, fmt.Sprint(protocol.DataRoute, t.ID), header, body)
+	err := s.post(s.Budget.Bind(t.ctx, t.account), fmt.Sprint(protocol.DataRoute, t.ID), header, body)
 	_ = body.Close()
 	writing.Wait()
 	s.packer.release(l.encoder)
@@ -72,6 +72,7 @@ type lane struct {
 func (l *lane) writePieces() error {
 	for flushed := int64(0); ; {
 		size := min(int64(float64(l.pieceBytes.Load())*l.shrink), protocol.MaxPieceBytes)
+		size = min(size, l.affordable(l.transfer.account))
 		room := l.most - l.sent.decoded
 		if room < minPieceBytes {
 			size = 0

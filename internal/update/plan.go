@@ -22,8 +22,12 @@ func (d *Dispatcher) Plan(now time.Time, limit int, batch int64) (plan Plan) {
 		job.Lanes = 0
 		plan.Suspend = append(plan.Suspend, job)
 	}
+	for _, job := range d.jobs {
+		if job.Lanes > 0 && d.Bars(job.Requests[0]) {
+			suspend(job)
+		}
+	}
 	for _, job := range d.running() {
-		job.futile = job.futile || d.UrgentOnly && !d.urgent(job)
 		if job.futile || job.hinders && job.mayCut(now, batch) {
 			suspend(job)
 		}
@@ -94,12 +98,7 @@ func (d *Dispatcher) yields(rank Rank) bool {
 
 // Admits reports whether anything may be sent for a request now.
 func (d *Dispatcher) Admits(r Request) bool {
-	return (r.Urgent || !d.UrgentOnly) && !d.yields(d.priority.Rank(r))
-}
-
-// Barred reports whether requests are queued, and only UrgentOnly keeps all of them waiting.
-func (d *Dispatcher) Barred() bool {
-	return d.UrgentOnly && len(d.jobs) == 0 && len(d.queue) > 0 && !d.queue[0].Urgent
+	return !d.Bars(r) && !d.yields(d.priority.Rank(r))
 }
 
 // Precedes reports whether a goes before b.
@@ -165,6 +164,9 @@ func (d *Dispatcher) Outlook(n int) (requests []Request, running int) {
 	for _, e := range d.queue.top(n - running) {
 		requests = append(requests, e.Request)
 	}
+	for _, e := range d.held.top(n - len(requests)) {
+		requests = append(requests, e.Request)
+	}
 	return requests, running
 }
 
@@ -194,7 +196,7 @@ func (d *Dispatcher) preempts(now time.Time, job *Job, batch int64) bool {
 // a whole file as it arrives and any other only at END, so only whole files make a long one.
 func (d *Dispatcher) start(now time.Time, batch int64, fits func(e *entry, bytes int64) bool) *Job {
 	d.lastID++
-	job := &Job{ID: d.lastID, Lanes: 1, began: now, whole: min(batch, protocol.MaxPieceBytes)}
+	job := &Job{ID: d.lastID, Lanes: 1, began: now, account: d.queue[0].Account, whole: min(batch, protocol.MaxPieceBytes)}
 	var bytes int64
 	runs, most := 0, longBatch*batch
 	for class := d.queue[0].rank.Class; len(d.queue) > 0 && len(job.Requests) < protocol.MaxEntries; {
@@ -205,10 +207,10 @@ func (d *Dispatcher) start(now time.Time, batch int64, fits func(e *entry, bytes
 		for _, c := range e.Copies {
 			runs += len(c.Runs)
 		}
-		if len(job.Requests) > 0 && (bytes > most || runs > protocol.MaxRuns || e.rank.Class != class || !fits(e, bytes)) {
+		if len(job.Requests) > 0 && (bytes > most || runs > protocol.MaxRuns || e.rank.Class != class || e.Account != job.account || !fits(e, bytes)) {
 			break
 		}
-		d.queue.remove(e)
+		e.dequeue()
 		d.byPath[e.Path] = job
 		d.turns.started(now, e)
 		job.Requests = append(job.Requests, e.Request)

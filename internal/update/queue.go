@@ -28,6 +28,8 @@ type Request struct {
 	Accesses, Updates float64
 	// Urgent is the publisher's wish. Awaited says that a reader is waiting.
 	Urgent, Awaited bool
+	// Account is the part of the caller's budget that pays for it.
+	Account Account
 	// Previewed says that it needs no preview any more.
 	Previewed bool
 	// Dormant keeps the request out of the queue until a reader asks.
@@ -70,7 +72,8 @@ type Priority interface {
 type entry struct {
 	Request
 	rank Rank
-	// index is the place in the queue, or -1.
+	// index is its place in queue, which is nil while it is in none.
+	queue *queue
 	index int
 	// round is the one in which it began to wait, or last moved.
 	round int
@@ -83,14 +86,14 @@ type entry struct {
 	retry    time.Time
 }
 
-// queue holds the entries that could start now, the most valuable on top.
+// queue holds entries that wait, the most valuable on top.
 type queue []*entry
 
 func (q *queue) add(e *entry) { heap.Push(q, e) }
 
-func (q *queue) remove(e *entry) {
-	if e.index >= 0 {
-		heap.Remove(q, e.index)
+func (e *entry) dequeue() {
+	if e.queue != nil {
+		heap.Remove(e.queue, e.index)
 	}
 }
 
@@ -124,14 +127,14 @@ func (q queue) Swap(i, j int) {
 
 func (q *queue) Push(x any) {
 	e := x.(*entry)
-	e.index = len(*q)
+	e.queue, e.index = q, len(*q)
 	*q = append(*q, e)
 }
 
 func (q *queue) Pop() any {
 	last := len(*q) - 1
 	e := (*q)[last]
-	(*q)[last], e.index = nil, -1
+	(*q)[last], e.queue = nil, nil
 	*q = (*q)[:last]
 	return e
 }

@@ -35,6 +35,8 @@ type Config struct {
 	Dispatcher *Dispatcher
 	// Guess is the link's rate until that is measured, in bytes a second, if it is known to be fast.
 	Guess float64
+	// Budget is nil if bytes cost nothing.
+	Budget Budget
 	// Open is called from several goroutines, once for each piece.
 	Open func(Request) (Source, error)
 	// Started is told of each transfer as it begins.
@@ -68,6 +70,9 @@ func NewSender(config Config) *Sender {
 	s := &Sender{Config: config, transfers: map[protocol.Transfer]*transfer{},
 		meter: meter{rate: max(config.Guess, firstGuess), shrink: 1}, wake: wakeup.New()}
 	s.bodies.limit.Store(mostBody)
+	if s.Budget == nil {
+		s.Budget = free{}
+	}
 	return s
 }
 
@@ -99,7 +104,7 @@ func (s *Sender) Step(now time.Time, limit int) error {
 		}
 	}
 	s.meter.update(now, slices.ContainsFunc(s.Dispatcher.jobs, func(j *Job) bool { return j.Lanes > 0 }))
-	plan := s.Dispatcher.Plan(now, limit, s.meter.batchBytes())
+	plan := s.Dispatcher.Plan(now, limit, s.batchBytes())
 	s.pieceBytes.Store(s.meter.pieceBytes(s.Dispatcher.Active()))
 	s.packer.slow.Store(s.meter.rate < slowLink)
 	for _, job := range plan.Suspend {

@@ -47,9 +47,9 @@ func (s *Sender) Warm(now time.Time, connections int) {
 	}
 }
 
-// Preview sends a small JPEG that stands in for a version. Any goroutine may call it.
-func (s *Sender) Preview(ctx context.Context, version protocol.Version, jpeg []byte) error {
-	return s.post(ctx, protocol.PreviewRoute+version.String(), http.Header{}, bytes.NewReader(jpeg))
+// Preview sends a small JPEG that stands in for a picture. Any goroutine may call it.
+func (s *Sender) Preview(ctx context.Context, picture Request, jpeg []byte) error {
+	return s.post(s.Budget.Bind(ctx, picture.Account), protocol.PreviewRoute+picture.Version.String(), http.Header{}, bytes.NewReader(jpeg))
 }
 
 func (s *Sender) post(ctx context.Context, route string, header http.Header, body io.Reader) error {

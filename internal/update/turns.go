@@ -49,7 +49,7 @@ func (d *Dispatcher) takeTurns(now time.Time) {
 	case !t.until.IsZero() && !now.Before(t.until):
 		t.open = false
 	}
-	if t.open = t.open && !d.UrgentOnly; !t.open || t.holder != nil && d.entries[t.holder.Path] != t.holder {
+	if !t.open || t.holder != nil && d.entries[t.holder.Path] != t.holder {
 		d.endTurn(t.holder)
 	}
 	if !t.open || t.holder != nil {
@@ -85,7 +85,9 @@ func (d *Dispatcher) endTurn(e *entry) {
 	if e == nil || e != d.turns.holder {
 		return
 	}
-	if d.turns.holder, e.Overdue = nil, 0; e.index >= 0 {
+	d.turns.holder = nil
+	e.Overdue = 0
+	if e.queue != nil {
 		d.enqueue(e)
 	}
 }

@@ -43,19 +43,21 @@ func TestABacklogAloneCausesNoTurns(t *testing.T) {
 	}
 }
 
-func TestUrgentOnlyBarsTheRest(t *testing.T) {
+func TestABarredAccountWaitsAndHoldsUpNoOther(t *testing.T) {
+	const films Account = 1
 	b := newBench(t)
-	b.put("film", 100*batch, 9)
+	b.put("film", 100*batch, 9, func(r *Request) { r.Account = films })
 	b.expect(2, "start film")
-	b.UrgentOnly = true
-	b.put("alert", single, 0, urgent)
-	b.expect(2, "suspend film, start alert")
+	b.Bar([]Account{films})
+	b.put("note", single, 0)
+	b.expect(2, "suspend film, start note")
 	b.stopped("film", batch)
-	b.stored("alert")
-	if b.expect(2, ""); !b.Barred() {
+	b.stored("note")
+	b.expect(2, "")
+	if held, barred := b.Barred(); !barred || held.Path != "film" {
 		t.Error("the film does not count as barred")
 	}
-	b.UrgentOnly = false
+	b.Bar(nil)
 	b.expect(2, "restart film")
 }
 

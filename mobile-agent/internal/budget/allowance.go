@@ -3,7 +3,6 @@
 package budget
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -84,30 +83,4 @@ func (p *Percent) UnmarshalText(text []byte) error {
 // MarshalText implements encoding.TextMarshaler.
 func (p Percent) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%d%%", p), nil }
 
-// Settings are the publisher's limits.
-type Settings struct {
-	// Budget is for all bytes, and LiveShare the most of it that live may take.
-	Budget    Allowance `json:"budget"`
-	LiveShare Percent   `json:"live_share"`
-	// Pull is for the files that are sent because a reader asked.
-	Pull Allowance `json:"pull"`
-}
-
-// Parse reads the values of --budget, --live-share and --pull-limit. Empty ones are the defaults.
-func Parse(total, liveShare, pull string) (s Settings, err error) {
-	s = Settings{LiveShare: 50, Pull: Allowance{Bytes: 1e9}}
-	read := func(flag, text string, into interface{ UnmarshalText([]byte) error }) {
-		if text != "" && err == nil {
-			if err = into.UnmarshalText([]byte(text)); err != nil {
-				err = fmt.Errorf("%s: %w", flag, err)
-			}
-		}
-	}
-	read("--budget", total, &s.Budget)
-	read("--live-share", liveShare, &s.LiveShare)
-	read("--pull-limit", pull, &s.Pull)
-	if err == nil && liveShare != "" && s.Budget.Bytes == 0 {
-		err = errors.New("--live-share is a share of --budget: give that too")
-	}
-	return s, err
-}
+func (p Percent) of(bytes int64) int64 { return bytes * int64(p) / 100 }

@@ -2,64 +2,25 @@ package budget
 
 import (
 	"context"
+	"errors"
 	"net"
-	"sync/atomic"
+	"net/http/httptrace"
+	"syscall"
 
 	"github.com/fieldcast/fieldcast/internal/network"
-	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 )
 
 // A program without privileges sees no headers, so they are reckoned: a segment holds
-// segmentBytes, and every second one is acknowledged. What TCP repeats is not seen.
+// segmentBytes, and every second one is acknowledged.
 const (
 	segmentBytes         = 1440
 	tcpHeader, udpHeader = 32, 8
-	// openAndClose is the number of packets that begin and end a connection.
-	openAndClose = 7
+	// openAndClose is the number of packets that begin and end a connection, and refusal that of one which is refused.
+	openAndClose, refusal = 7, 2
 )
 
-// Account is a way to spend: on files and announcements, or on what is live.
-type Account struct {
-	ledger *Ledger
-	live   bool
-	// urgentOnly, unless nil, opens the reserve.
-	urgentOnly *atomic.Bool
-}
-
-// Files returns the account of all that goes to and from home.
-func (l *Ledger) Files() Account { return Account{ledger: l} }
-
-// Uploads is Files, but closes at the reserve until urgentOnly is set. A fast link would
-// spend the reserve before anyone had stopped the ordinary transfers.
-func (l *Ledger) Uploads(urgentOnly *atomic.Bool) Account {
-	return Account{ledger: l, urgentOnly: urgentOnly}
-}
-
-// Live returns the account of all that goes to and from a neighbor.
-func (l *Ledger) Live() Account { return Account{ledger: l, live: true} }
-
-// Closed says why nothing more may be spent, or is nil.
-func (a Account) Closed() error {
-	if a.live {
-		return a.ledger.Standing().NoLive()
-	}
-	if a.urgentOnly != nil && !a.urgentOnly.Load() {
-		return a.ledger.Standing().Low()
-	}
-	return a.ledger.Standing().Spent()
-}
-
-// Charge counts bytes on the wire.
-func (a Account) Charge(bytes int) {
-	spent := state.Spending{Total: int64(bytes)}
-	if a.live {
-		spent.Live = spent.Total
-	}
-	a.ledger.add(spent)
-}
-
-// ChargeTCP counts bytes that TCP carries over IPv4.
-func (a Account) ChargeTCP(payload int) { a.Charge(overTCP(payload, ipHeader(nil))) }
+// lastWords is how much a connection may still move once its account is closed, to tell its peer why it ends.
+const lastWords = 16_000
 
 func overTCP(payload, ipHeader int) int {
 	segments := (payload + segmentBytes - 1) / segmentBytes
@@ -80,43 +41,61 @@ func ipHeader(peer net.Addr) int {
 	return 20
 }
 
-// On returns n with connections that are counted, and that fail once a is closed.
-func (a Account) On(n network.Network) network.Network { return counted{n, a} }
+// On returns n with connections that are counted, and that fail soon after a is closed.
+func (a Account) On(n network.Network) network.Network {
+	return counted{Network: n, ledger: a.ledger, class: a.class, gated: true}
+}
+
+// Home returns n with connections that are counted, and that never fail for the budget: the session with home
+// must finish what it is saying, and decides itself when to stop. They are paid for as the class, unless
+// a request that they carry has been given to Bind.
+func (l *Ledger) Home(n network.Network, class Class) network.Network {
+	return counted{Network: n, ledger: l, class: class}
+}
+
+type classKey struct{}
+
+// Bind returns a context for an HTTP request over Home, whose connection is then paid for as the class.
+func Bind(ctx context.Context, class Class) context.Context {
+	return httptrace.WithClientTrace(context.WithValue(ctx, classKey{}, class), &httptrace.ClientTrace{
+		GotConn: func(got httptrace.GotConnInfo) {
+			if secured, ok := got.Conn.(interface{ NetConn() net.Conn }); ok {
+				if conn, ok := secured.NetConn().(*countedConn); ok {
+					conn.class.Store(uint32(class))
+				}
+			}
+		},
+	})
+}
 
 type counted struct {
 	network.Network
-	account Account
+	ledger *Ledger
+	class  Class
+	gated  bool
 }
 
 func (n counted) Dial(ctx context.Context, address string) (net.Conn, error) {
-	if err := n.account.Closed(); err != nil {
-		return nil, err
+	account := n.ledger.Account(n.class)
+	if class, bound := ctx.Value(classKey{}).(Class); bound {
+		account.class = class
+	}
+	if n.gated {
+		if err := account.Closed(); err != nil {
+			return nil, err
+		}
 	}
 	conn, err := n.Network.Dial(ctx, address)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		account.Charge(refusal * (ipHeader(nil) + tcpHeader))
+	}
 	if err != nil {
-		return nil, err // With the link down, no byte has left.
+		return nil, err // After any other failure the link may be down, and then no byte has left.
 	}
-	c := countedConn{conn, n.account, ipHeader(conn.RemoteAddr())}
-	n.account.Charge(openAndClose * (c.ipHeader + tcpHeader))
+	c := &countedConn{Conn: conn, ledger: n.ledger, gated: n.gated, ipHeader: ipHeader(conn.RemoteAddr())}
+	c.class.Store(uint32(account.class))
+	account.Charge(openAndClose * (c.ipHeader + tcpHeader))
 	return c, nil
-}
-
-type countedConn struct {
-	net.Conn
-	account  Account
-	ipHeader int
-}
-
-func (c countedConn) Read(p []byte) (int, error)  { return c.pass(c.Conn.Read, p) }
-func (c countedConn) Write(p []byte) (int, error) { return c.pass(c.Conn.Write, p) }
-
-func (c countedConn) pass(move func([]byte) (int, error), p []byte) (int, error) {
-	if err := c.account.Closed(); err != nil {
-		return 0, err
-	}
-	n, err := move(p)
-	c.account.Charge(overTCP(n, c.ipHeader))
-	return n, err
 }
 
 // OnSocket returns a socket whose packets are counted.

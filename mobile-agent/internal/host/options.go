@@ -24,7 +24,7 @@ type Options struct {
 	Mode                           string
 	Order                          priority.Order
 	Governor                       governor.Settings
-	Limits                         budget.Settings
+	Limits                         budget.Flags
 	ConfirmDeletions, Once, Listed bool
 	Timeout                        time.Duration
 }

@@ -53,6 +53,9 @@ func (h *Host) Open(o Options) (*Publication, error) {
 	if err := h.Link.Ledger.Set(o.Limits); err != nil {
 		return nil, err
 	}
+	for _, limit := range h.Link.Ledger.Standing().Remembered(o.Limits) {
+		h.Link.Log.Warn(limit)
+	}
 	p := &Publication{Publication: session.Publication{Intake: in, Pull: o.Mode == "pull", Listed: o.Listed, Order: o.Order, Governor: o.Governor, Disown: o.ConfirmDeletions},
 		host: h, timeout: o.Timeout, closed: make(chan struct{}), station: &station.Station{Live: h.Link.Live, Log: h.Link.Log}}
 	if o.RecordLimit, err = h.State.RecordLimit(o.RecordLimit); err == nil && !o.Once {
@@ -98,6 +101,7 @@ func (p *Publication) Run(ctx context.Context) error {
 	parts, running := errgroup.WithContext(running)
 	parts.Go(func() error { return p.Intake.Run(running) })
 	parts.Go(func() error { p.station.Run(running); return nil })
+	parts.Go(func() error { p.host.followTargets(running, p.Intake); return nil })
 	if p.nearby != nil {
 		parts.Go(func() error { return p.nearby.Run(running) })
 	}

@@ -26,10 +26,6 @@ type demand struct {
 	wanted map[protocol.Path]wish
 	// pages are wanted, and have yet to be searched for what they embed.
 	pages []protocol.Path
-	// limited says that readers have had their share, and charged has what each running
-	// transfer has taken of it.
-	limited bool
-	charged map[protocol.Version]int64
 }
 
 // Want wakes the request that a reader asked for, or moves it forward.
@@ -93,23 +89,4 @@ func (r *Requests) Check(check *protocol.Check) {
 			r.in.notices.check(path)
 		}
 	}
-}
-
-// Limited reports whether readers' requests wait for their next allowance.
-func (r *Requests) Limited() bool { return r.limited }
-
-// charge takes all of a transfer from the readers' allowance, so that none starts once
-// that is gone. refund returns what was not sent.
-func (r *Requests) charge(request update.Request) {
-	if request.OnDemand {
-		r.charged[request.Version] = request.Remaining()
-		r.Ledger.Pull(request.Remaining())
-	}
-}
-
-func (r *Requests) refund(o update.Outcome) {
-	if charged := r.charged[o.Version]; o.Verdict == protocol.VerdictGo || o.Verdict == protocol.VerdictWait {
-		r.Ledger.Pull(-min(o.Remaining(), charged))
-	}
-	delete(r.charged, o.Version)
 }

@@ -14,7 +14,6 @@ func (r *Requests) Started(requests []update.Request) error {
 	for i, request := range requests {
 		entries[i] = request.Entry
 		r.in.spool.Begun(request.Entry)
-		r.charge(request)
 	}
 	return r.in.State.Sent(entries)
 }
@@ -25,7 +24,6 @@ func (r *Requests) Finished(outcomes []update.Outcome) error {
 	owed := map[int64]int64{}
 	var served []protocol.Entry
 	for _, o := range outcomes {
-		r.refund(o)
 		have := o.Verdict == protocol.VerdictHave
 		if owed[o.Version.Counter] = o.Remaining(); have {
 			owed[o.Version.Counter], served = state.Settled, append(served, o.Entry)

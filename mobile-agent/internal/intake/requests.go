@@ -15,7 +15,6 @@ import (
 // Session is what Requests needs of its session.
 type Session struct {
 	Dispatcher *update.Dispatcher
-	Ledger     *budget.Ledger
 	Site       protocol.Site
 	Server     state.Server
 	// Pull makes every file one that is sent on demand.
@@ -48,7 +47,7 @@ type Requests struct {
 func (in *Intake) Requests(session Session) *Requests {
 	view, _ := in.View()
 	return &Requests{Session: session, in: in, rules: view.Rules, older: map[protocol.Path]protocol.Content{}, pictures: map[protocol.Path]bool{}, backlog: map[int64]int64{},
-		demand: demand{wanted: map[protocol.Path]wish{}, charged: map[protocol.Version]int64{}}}
+		demand: demand{wanted: map[protocol.Path]wish{}}}
 }
 
 // Announced returns the server's cursor, once it has told all that it lacks.
@@ -160,8 +159,9 @@ func (r *Requests) put(request update.Request, owed map[int64]int64) {
 	wish := r.wanted[request.Path]
 	request.Urgent = r.rules.IsUrgent(request.Source) || r.in.Hurried(request.Path)
 	request.OnDemand = (r.Pull || r.rules.IsOnDemand(request.Source)) && !request.Urgent
-	request.Dormant = request.OnDemand && (wish == unwanted || r.limited)
+	request.Dormant = request.OnDemand && wish == unwanted
 	request.Awaited = wish == missing || request.OnDemand && wish != unwanted
+	request.Account = update.Account(budget.ClassOf(request.Remaining(), request.Urgent, request.OnDemand))
 	r.Dispatcher.Put(request)
 	if owed[request.Version.Counter] = request.Remaining(); request.Dormant {
 		owed[request.Version.Counter] = state.Dormant
@@ -170,12 +170,11 @@ func (r *Requests) put(request update.Request, owed map[int64]int64) {
 	}
 }
 
-// Review judges the queue anew if the folder's rules have changed, a file was hurried, or readers have
-// reached their limit or got a new one.
+// Review judges the queue anew if the folder's rules have changed, or a file was hurried.
 func (r *Requests) Review(view View) error {
 	owed := map[int64]int64{}
-	if limited := r.Ledger.Standing().NoPull() != nil; view.Rules != r.rules || view.hurried != r.hurried || limited != r.limited {
-		r.rules, r.hurried, r.limited = view.Rules, view.hurried, limited
+	if view.Rules != r.rules || view.hurried != r.hurried {
+		r.rules, r.hurried = view.Rules, view.hurried
 		for _, request := range r.Dispatcher.Requests() {
 			r.put(request, owed)
 		}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/priority"
 	"github.com/fieldcast/fieldcast/internal/update"
-	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -19,9 +18,7 @@ func (f *field) connect(pull bool, lacking ...protocol.Path) *Requests {
 	for _, path := range lacking {
 		stats.Resources = append(stats.Resources, protocol.Resource{Version: f.file(path).Version})
 	}
-	ledger, err := budget.Open(f.State)
-	f.must(err)
-	r := f.Requests(Session{Dispatcher: update.NewDispatcher(priority.FIFO), Ledger: ledger, Pull: pull})
+	r := f.Requests(Session{Dispatcher: update.NewDispatcher(priority.FIFO), Pull: pull})
 	f.must(r.Stats(stats))
 	return r
 }

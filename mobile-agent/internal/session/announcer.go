@@ -29,6 +29,7 @@ type announcer struct {
 	uplink       *uplink.Uplink
 	member       member.Member
 	intake       *intake.Intake
+	receipts     *receipts
 	server       state.Server
 	pull, listed bool
 	// known are the counters that a mirror has already, and again the versions that home is to hear of
@@ -62,8 +63,8 @@ func (s standing) equal(other standing) bool {
 	return s.positions == other.positions && s.unconfirmed == other.unconfirmed && slices.Equal(s.outdated, other.outdated)
 }
 
-func newAnnouncer(conn *channel.Conn, up *uplink.Uplink, m member.Member, server state.Server, p *Publication) *announcer {
-	return &announcer{conn: conn, uplink: up, member: m, server: server, intake: p.Intake, pull: p.Pull, listed: p.Listed, cursor: make(chan int64, 1), acknowledged: -1}
+func newAnnouncer(conn *channel.Conn, up *uplink.Uplink, m member.Member, server state.Server, p *Publication, r *receipts) *announcer {
+	return &announcer{conn: conn, uplink: up, member: m, server: server, intake: p.Intake, receipts: r, pull: p.Pull, listed: p.Listed, cursor: make(chan int64, 1), acknowledged: -1}
 }
 
 // acknowledge is called by one goroutine. Nothing is announced before its first call.
@@ -163,6 +164,9 @@ func (a *announcer) send(ctx context.Context, p page, view intake.View) error {
 	if err := a.uplink.Wait(ctx, p.size); err != nil {
 		return err
 	}
+	if err := a.receipts.stamp(m); err != nil {
+		return err
+	}
 	return a.conn.SendBulk(m)
 }
 
@@ -209,6 +213,10 @@ func (a *announcer) run(ctx context.Context) error {
 				return err
 			}
 		} else {
+			asked, err := a.receipts.prepare()
+			if err != nil {
+				return err
+			}
 			p, err := a.next(sent, view.Rules)
 			if err == nil && p.more {
 				err = a.hide(sent)
@@ -220,7 +228,7 @@ func (a *announcer) run(ctx context.Context) error {
 			if p.more = p.more || !view.Known; moved {
 				sent, inFlight = p.through, append(inFlight, p.through)
 			}
-			if moved || toldAll == p.more || !a.said.equal(standingOf(view)) {
+			if moved || asked || toldAll == p.more || !a.said.equal(standingOf(view)) {
 				if err := a.send(ctx, p, view); err != nil {
 					return err
 				}
@@ -232,6 +240,7 @@ func (a *announcer) run(ctx context.Context) error {
 		case cursor := <-a.cursor:
 			inFlight = slices.DeleteFunc(inFlight, func(last int64) bool { return last <= cursor })
 		case <-changed:
+		case <-a.receipts.wake:
 		case <-ctx.Done():
 		}
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/internal/channel"
-	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/internal/member"
 	"github.com/fieldcast/fieldcast/internal/priority"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
@@ -42,8 +41,10 @@ type Link struct {
 	Condition func() *protocol.Condition
 	Log       *slog.Logger
 
-	// fallback is owned by Run.
+	// Run owns these. brief says that the budget keeps the agent offline, and that this session is an exception.
+	// knowsNeighbors says that home has named them since the agent started.
 	fallback
+	brief, knowsNeighbors bool
 
 	mu     sync.Mutex
 	report Report
@@ -107,12 +108,10 @@ func (l *Link) Run(ctx context.Context, p *Publication) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	l.fallback = fallback{mirrors: l.Member.Mirrors(l.Dir)}
+	gate := &budgetGate{link: l, publication: p}
 	backoff.Forever(ctx, l.Dialer.Random, func() bool {
-		connected, cause := l.attempt(ctx, p)
+		connected, cause := gate.attempt(ctx)
 		end, ended := errors.AsType[final](cause)
-		if spent := l.Ledger.Files().Closed(); spent != nil && !ended {
-			cause, end.err, ended = spent, cli.Incomplete(spent), p != nil && p.Intake.Once
-		}
 		switch code := protocol.CodeOf(cause); {
 		case code == protocol.CodeTakenDown && p != nil && p.Intake.Once,
 			code == protocol.CodeFenced || code == protocol.CodeRevoked || code == protocol.CodeReplaced || code == protocol.CodeRevision:
@@ -124,16 +123,24 @@ func (l *Link) Run(ctx context.Context, p *Publication) (err error) {
 		}
 		l.update(func(r *Report) {
 			if ctx.Err() == nil {
-				if r.Problem == nil || r.Problem.Error() != cause.Error() {
-					l.Log.Warn("offline; trying again", "cause", cause)
-				}
-				r.Problem = cause
+				l.noteOffline(r, cause)
 			}
 			r.Online, r.Connections, r.Governor, r.Arrived, r.Queue = false, status.Connections{}, "", 0, nil
 		})
 		return connected
 	})
 	return err
+}
+
+// noteOffline records why there is no session, and logs that if it is news.
+func (l *Link) noteOffline(r *Report, cause error) {
+	news := r.Problem == nil || r.Problem.Error() != cause.Error()
+	r.Problem = cause
+	if _, held := errors.AsType[*budget.Hold](cause); news && held {
+		l.Log.Warn("offline to save the budget", "cause", cause)
+	} else if news {
+		l.Log.Warn("offline; trying again", "cause", cause)
+	}
 }
 
 // server is the other end of a session.
@@ -152,9 +159,13 @@ func (s server) String() string {
 	return "home"
 }
 
-// dialer is for control channels.
+// dialer is for control channels. A brief session is for withdrawals and urgent files, whose reserve pays for it.
 func (l *Link) dialer() channel.Dialer {
-	d := l.Dialer.On(l.Ledger.Files().On(l.Uplink.Control(l.Dialer.Network)))
+	class := budget.Changes
+	if l.brief {
+		class = budget.Urgent
+	}
+	d := l.Dialer.On(l.Ledger.Home(l.Uplink.Control(l.Dialer.Network), class))
 	d.Mirrors = l.mirrors.Digest()
 	return d
 }
@@ -198,9 +209,14 @@ func (l *Link) serve(to server, p *Publication) error {
 		return newSession(l, to, p).run(ctx, messages)
 	}
 	for {
+		budgetChanged := l.Ledger.Changed()
+		if cause := l.reasonToLeave(); cause != nil && l.knowsNeighbors && !l.revoking() {
+			return cause
+		}
 		select {
 		case m := <-messages:
 			l.hear(to, m)
+		case <-budgetChanged:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -220,6 +236,7 @@ func (l *Link) hear(from server, m protocol.Message) {
 		}
 	case *protocol.Neighbors:
 		l.Live.SetNeighbors(m.Neighbors)
+		l.knowsNeighbors = true
 	case *protocol.Rulings:
 		l.Live.Obey(m)
 	case *protocol.Linked:

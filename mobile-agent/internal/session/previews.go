@@ -42,8 +42,5 @@ func (s *session) sendPreview(ctx context.Context, picture update.Request) error
 	if err != nil {
 		return err
 	}
-	if picture.OnDemand {
-		s.Ledger.Pull(int64(len(jpeg)))
-	}
-	return s.sender.Preview(ctx, picture.Version, jpeg)
+	return s.sender.Preview(ctx, picture, jpeg)
 }

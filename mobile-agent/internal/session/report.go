@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
 )
 
@@ -21,8 +22,8 @@ func (s *session) report(now time.Time, refusal error) {
 		r.Problem, r.Queue, r.Governor = refusal, s.queue, "there is nothing to upload just now"
 		if s.paused {
 			r.Governor = "uploads are paused; resume them in the console"
-		} else if s.dispatcher.Barred() {
-			r.Governor = "uploads wait for the next budget"
+		} else if hold := s.barred(); hold != nil {
+			r.Governor = "what is left to upload " + status.WaitsForBudget(hold)
 		} else if busy {
 			r.Governor = s.governor.Explain(s.sample)
 		}
@@ -37,8 +38,9 @@ func (s *session) forecast() []status.Queued {
 	var ahead int64
 	for i, r := range requests {
 		queue[i] = status.Queued{Path: r.Path, Bytes: r.Remaining(), Size: r.Size, Urgent: r.Urgent, Sending: i < running, Reason: s.Order.Reason(r)}
-		if ahead += r.Remaining(); s.dispatcher.UrgentOnly && !r.Urgent {
-			queue[i].Reason = status.OverBudget
+		ahead += r.Remaining()
+		if hold := s.holds[budget.Class(r.Account)]; hold != nil {
+			queue[i].Reason = status.WaitsForBudget(hold)
 		} else if rate > 0 && s.decision.Limit > 0 {
 			queue[i].Seconds = int64(math.Ceil(float64(ahead)/rate + s.sample.RoundTrip.Seconds()))
 		}

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/internal/update"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/governor"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/intake"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
@@ -20,8 +20,6 @@ import (
 const (
 	// stepEvery is how often the governor and the dispatcher run while there is work.
 	stepEvery = 100 * time.Millisecond
-	// restEvery is how often work that waits for the next budget is looked at.
-	restEvery = time.Second
 	// From manyChanges on, a long link opens its connections while it announces them.
 	manyChanges = 64
 	// muster is the longest that a new session waits to hear of all the changes, so
@@ -39,13 +37,17 @@ type session struct {
 	requests   *intake.Requests
 	governor   *governor.Governor
 	announcer  *announcer
+	receipts   *receipts
 	estate
 	comparison comparison
 	// workers are the announcer, and whoever holds previewing.
 	workers    sync.WaitGroup
 	previewing sync.Mutex
-	// urgentOnly says that all other transfers have been stopped.
-	urgentOnly atomic.Bool
+	// holds are the budget's holds on files, and waitEnds what home has been asked to tell readers of them.
+	holds    map[budget.Class]*budget.Hold
+	waitEnds budget.WaitEnds
+	// leaving is when the session began to end for the budget's sake, or zero.
+	leaving time.Time
 
 	opened           time.Time
 	mustered, paused bool
@@ -63,12 +65,13 @@ type session struct {
 
 func newSession(l *Link, to server, p *Publication) *session {
 	s := &session{Link: l, Publication: p, server: to, dispatcher: update.NewDispatcher(p.Order), governor: governor.New(p.Governor), opened: time.Now()}
-	s.requests = p.Intake.Requests(intake.Session{Dispatcher: s.dispatcher, Ledger: l.Ledger, Site: l.Member.Grant.Site(), Server: to.kind, Pull: p.Pull})
+	s.requests = p.Intake.Requests(intake.Session{Dispatcher: s.dispatcher, Site: l.Member.Grant.Site(), Server: to.kind, Pull: p.Pull})
 	l.Uplink.Steer(p.Governor.Policy())
-	dialer := l.Dialer.On(l.Ledger.Uploads(&s.urgentOnly).On(l.Uplink.Paced(l.Dialer.Network)))
+	dialer := l.Dialer.On(l.Ledger.Home(l.Uplink.Paced(l.Dialer.Network), budget.Uploads))
 	s.sender = update.NewSender(update.Config{Conn: to.conn, URL: to.conn.URL, Token: to.conn.Welcome.Token, Transport: update.Transport(dialer, to.key),
-		Dispatcher: s.dispatcher, Open: s.requests.Open, Started: s.requests.Started, Finished: s.requests.Finished, Log: l.Log})
-	s.announcer = newAnnouncer(to.conn, l.Uplink, l.Member, to.kind, p)
+		Dispatcher: s.dispatcher, Budget: uploadBudget{l.Ledger}, Open: s.requests.Open, Started: s.requests.Started, Finished: s.requests.Finished, Log: l.Log})
+	s.receipts = newReceipts(l.Ledger, p.Intake.State, to.kind)
+	s.announcer = newAnnouncer(to.conn, l.Uplink, l.Member, to.kind, p, s.receipts)
 	return s
 }
 
@@ -86,21 +89,25 @@ func (s *session) run(ctx context.Context, messages <-chan protocol.Message) (er
 	}()
 	for err == nil {
 		view, changed := s.Intake.View()
+		budgetChanged := s.Ledger.Changed()
+		s.obeyBudget()
 		if err = s.step(view); err != nil {
+			break
+		}
+		if err = s.leaveForBudget(); err != nil {
 			break
 		}
 		s.offerPreview(ctx)
 		var tick <-chan time.Time
-		if s.dispatcher.Busy() && !s.dispatcher.Barred() {
+		if s.dispatcher.Busy() && s.barred() == nil || !s.leaving.IsZero() {
 			tick = time.After(stepEvery)
-		} else if s.dispatcher.Barred() || s.requests.Limited() {
-			tick = time.After(restEvery)
 		}
 		select {
 		case m := <-messages:
 			err = s.handle(m)
 		case <-s.sender.Wake():
 		case <-changed:
+		case <-budgetChanged:
 		case <-tick:
 		case <-ctx.Done():
 			err = context.Cause(ctx)
@@ -132,6 +139,10 @@ func (s *session) handle(m protocol.Message) error {
 			m.Inherited = protocol.Inheritance{} // What an earlier device has left is between the agent and home.
 		}
 		s.estate.hear(m)
+		if s.heard && !s.kind.Mirror {
+			_ = s.Intake.State.SetInherited(s.inherited.Files) // The next STATS tries again.
+		}
+		return s.receipts.hear(m)
 	case *protocol.Files:
 		if s.comparison.phase == listingHome {
 			return s.takeHomeFiles(m)
@@ -169,12 +180,10 @@ func (s *session) step(view intake.View) error {
 		return err
 	}
 	s.paused = view.Paused
-	now, limit, low := time.Now(), s.govern(), s.Ledger.Standing().Low()
-	if low != nil && !s.dispatcher.UrgentOnly {
-		s.Log.Warn(low.Error())
-	}
-	s.dispatcher.UrgentOnly, s.dispatcher.Spare = low != nil, s.decision.Spare
-	mayWarm := s.sample.RoundTrip >= governor.LongTrip && !s.Pull && low == nil
+	now := time.Now()
+	limit := s.govern()
+	s.dispatcher.Spare = s.decision.Spare
+	mayWarm := s.sample.RoundTrip >= governor.LongTrip && !s.Pull && s.holds[budget.Uploads] == nil
 	var told bool
 	if mayWarm || view.Idle && (!s.mustered || s.Intake.Once || s.unsettled()) {
 		counter, err := s.Intake.State.Counter()
@@ -194,7 +203,6 @@ func (s *session) step(view intake.View) error {
 			return err
 		}
 	}
-	s.urgentOnly.Store(low != nil)
 	path, refusal := s.dispatcher.Refused()
 	if refusal != nil {
 		refusal = fmt.Errorf("%s refused %s: %w", s.server, path, refusal)
@@ -205,10 +213,11 @@ func (s *session) step(view intake.View) error {
 	case view.Problem != nil:
 		return final{view.Problem}
 	case s.unsettled(), view.Known && !s.heard: // Even with no news, the ANNOUNCE may end a hold or a listing.
+	case !s.said():
 	case told && refusal != nil:
 		return final{cli.Incomplete(refusal)}
-	case told && s.dispatcher.Barred():
-		return final{cli.Incomplete(low)}
+	case told && s.barred() != nil:
+		return final{cli.Incomplete(s.barred())}
 	case told && !s.dispatcher.Busy() && !s.coming:
 		return final{}
 	}

@@ -6,13 +6,28 @@ import (
 	"github.com/fieldcast/fieldcast/internal/database"
 )
 
-// Spending is bytes on the wire, of which Live, and bytes of files that readers asked for.
-type Spending struct{ Total, Live, Pulled int64 }
+// Spending is bytes on the wire.
+type Spending struct {
+	// Total includes all the others. Live went to and from neighbors, Feeds is the part of it
+	// that was not video, and Pulled went because readers asked.
+	Total, Live, Feeds, Pulled int64
+	// These are what each class of traffic has taken from its reserve.
+	FeedsReserve, ChangesReserve, UrgentReserve int64
+}
 
 // Plus returns the sum.
 func (s Spending) Plus(o Spending) Spending {
-	return Spending{s.Total + o.Total, s.Live + o.Live, s.Pulled + o.Pulled}
+	s.Total += o.Total
+	s.Live += o.Live
+	s.Feeds += o.Feeds
+	s.Pulled += o.Pulled
+	s.FeedsReserve += o.FeedsReserve
+	s.ChangesReserve += o.ChangesReserve
+	s.UrgentReserve += o.UrgentReserve
+	return s
 }
+
+const spendingColumns = `day, total, live, feeds, pulled, feeds_reserve, changes_reserve, urgent_reserve`
 
 // Spendings returns what was spent on each day, written as 2006-01-02.
 func (s *State) Spendings() (map[string]Spending, error) {
@@ -20,7 +35,9 @@ func (s *State) Spendings() (map[string]Spending, error) {
 		day string
 		Spending
 	}
-	rows, err := database.All(s.db, func(r *row) []any { return []any{&r.day, &r.Total, &r.Live, &r.Pulled} }, `SELECT day, total, live, pulled FROM spending`)
+	rows, err := database.All(s.db, func(r *row) []any {
+		return []any{&r.day, &r.Total, &r.Live, &r.Feeds, &r.Pulled, &r.FeedsReserve, &r.ChangesReserve, &r.UrgentReserve}
+	}, `SELECT `+spendingColumns+` FROM spending`)
 	days := map[string]Spending{}
 	for _, r := range rows {
 		days[r.day] = r.Spending
@@ -32,7 +49,9 @@ func (s *State) Spendings() (map[string]Spending, error) {
 func (s *State) Spend(days map[string]Spending) error {
 	return s.db.Write(func(tx *sql.Tx) error {
 		for day, spent := range days {
-			if _, err := tx.Exec(`REPLACE INTO spending VALUES (?, ?, ?, ?)`, day, spent.Total, spent.Live, spent.Pulled); err != nil {
+			_, err := tx.Exec(`REPLACE INTO spending (`+spendingColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+				day, spent.Total, spent.Live, spent.Feeds, spent.Pulled, spent.FeedsReserve, spent.ChangesReserve, spent.UrgentReserve)
+			if err != nil {
 				return err
 			}
 		}

@@ -1,8 +1,8 @@
 package status
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -19,19 +19,53 @@ type Budget struct {
 	LiveUsed  int64     `json:"live_used"`
 	LiveLimit int64     `json:"live_limit"`
 	// PullUsed and PullLimit may be of another period.
-	PullUsed   int64 `json:"pull_used"`
-	PullLimit  int64 `json:"pull_limit"`
-	UrgentOnly bool  `json:"urgent_only"`
-	// Notices say what is held back, and until when.
+	PullUsed  int64 `json:"pull_used"`
+	PullLimit int64 `json:"pull_limit"`
+	// Reserve is what is kept of the rest for feeds, small changes, urgent files and withdrawals.
+	Reserve int64 `json:"reserve"`
+	// UrgentOnly says that only the reserve is left, so that large files wait unless they are urgent.
+	UrgentOnly bool `json:"urgent_only"`
+	VideoHeld  bool `json:"video_held"`
+	FeedsHeld  bool `json:"feeds_held"`
+	// Offline says that the agent connects to home only for withdrawals and urgent files.
+	Offline bool   `json:"offline"`
+	Holds   []Hold `json:"holds"`
+	// Notices are the reasons of the holds, each once.
 	Notices []string `json:"notices"`
 }
 
+// Hold is a class of traffic that a limit holds back.
+type Hold struct {
+	// What is one of video, requests, uploads, changes, feeds and urgent.
+	What   string `json:"what"`
+	Reason string `json:"reason"`
+	// Until is when it may go again, at the earliest.
+	Until time.Time `json:"until"`
+}
+
 func newBudget(s budget.Standing) Budget {
-	b := Budget{Period: s.Budget.Period(), Resets: s.Resets, Used: s.Used, Limit: s.Budget.Bytes, LiveUsed: s.Live, LiveLimit: s.LiveLimit(),
-		PullUsed: s.Pulled, PullLimit: s.Pull.Bytes, UrgentOnly: s.Low() != nil, Notices: []string{}}
-	for _, held := range []error{cmp.Or(s.Low(), s.NoLive()), s.NoPull()} {
-		if held != nil {
-			b.Notices = append(b.Notices, held.Error())
+	spent := s.Within(s.Budget)
+	b := Budget{
+		Period:     s.Budget.Period(),
+		Resets:     s.Resets(),
+		Used:       spent.Total,
+		Limit:      s.Budget.Bytes,
+		LiveUsed:   spent.Live,
+		LiveLimit:  s.LiveLimit(),
+		PullUsed:   s.Within(s.Pull).Pulled,
+		PullLimit:  s.Pull.Bytes,
+		Reserve:    s.Reserve(),
+		UrgentOnly: s.Room(budget.Uploads) == 0,
+		VideoHeld:  s.Room(budget.Video) == 0,
+		FeedsHeld:  s.Room(budget.Feeds) == 0,
+		Offline:    s.Room(budget.Changes) == 0,
+		Holds:      []Hold{},
+		Notices:    []string{},
+	}
+	for _, hold := range s.Holds() {
+		b.Holds = append(b.Holds, Hold{What: hold.Class.String(), Reason: hold.Error(), Until: hold.Until})
+		if !slices.Contains(b.Notices, hold.Error()) {
+			b.Notices = append(b.Notices, hold.Error())
 		}
 	}
 	return b
@@ -42,5 +76,6 @@ func (b Budget) String() string {
 	if b.Limit == 0 {
 		return fmt.Sprintf("%s today, %s of it live", size(b.Used), size(b.LiveUsed))
 	}
-	return fmt.Sprintf("%s of %s a %s; live has used %s of its %s", size(b.Used), size(b.Limit), b.Period, size(b.LiveUsed), size(b.LiveLimit))
+	return fmt.Sprintf("%s of %s a %s; live has used %s of its %s; %s is in reserve",
+		size(b.Used), size(b.Limit), b.Period, size(b.LiveUsed), size(b.LiveLimit), size(b.Reserve))
 }

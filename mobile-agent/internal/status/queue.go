@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -16,7 +17,10 @@ import (
 const QueueLength = 50
 
 // OverBudget is the reason of a file that the budget holds back.
-const OverBudget = "waits for the next budget"
+const OverBudget = "waits for the budget"
+
+// WaitsForBudget is OverBudget with the time.
+func WaitsForBudget(hold *budget.Hold) string { return OverBudget + " until " + hold.When() }
 
 // Queued is a file that home lacks.
 type Queued struct {

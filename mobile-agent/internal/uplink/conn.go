@@ -85,6 +85,9 @@ type chargedConn struct {
 	segment, headers int
 }
 
+// NetConn returns the connection underneath.
+func (c *chargedConn) NetConn() net.Conn { return c.Conn }
+
 func (c *chargedConn) wire(payload int) int {
 	return payload + (payload+c.segment-1)/c.segment*c.headers
 }

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package network
+
+func retransmitted(uintptr) Retransmissions { return Retransmissions{} }

@@ -2,6 +2,7 @@ package site
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"net/http"
 	"strconv"
@@ -31,6 +32,8 @@ type download struct {
 	file
 	plain  *object
 	permit func() error
+	// remembered says that the cache knew the file, and that the reader has not waited for the agent.
+	remembered bool
 	// modified is zero if no date can validate the file. Otherwise lastModified has it as the value of a header.
 	modified     time.Time
 	lastModified []string
@@ -43,36 +46,28 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, v view, resou
 	if err != nil {
 		return err
 	}
-	if s.withheld(f, plain.found) {
+	found := plain.found
+	if s.withheld(f, found) {
 		pages.Withheld(w)
 		return nil
 	}
 	// A long video may have a patch for each frame.
-	if !s.hot.loans.borrow(plain.found, plain.found.bytes) {
+	if !s.hot.loans.borrow(found, found.bytes) {
 		busy(w)
 		return nil
 	}
-	defer s.hot.loans.giveBack(plain.found, plain.found.bytes)
-	d := download{file: f, plain: plain, permit: s.permitFile(v, f.path, f.original && plain.found.Located())}
+	defer s.hot.loans.giveBack(found, found.bytes)
+	d := download{file: f, plain: plain, permit: s.permitFile(v, f.path, f.original && found.Located())}
 	// A date cannot tell two versions of one second apart, nor a file's original from its cleaned form.
-	if !resource.Tied && !plain.found.Located() {
+	if !resource.Tied && !found.Located() {
 		d.modified, d.lastModified = resource.Switched(), resource.Modified
 	}
 	header := w.Header()
 	kind := mediatype.Of(f.path, plain.text)
 	header["Content-Type"], header["X-Content-Type-Options"] = kind.Header, noSniff
-	inMemory := plain.body != nil && s.hot.loans.borrow(plain, len(plain.body))
-	if inMemory {
-		defer s.hot.loans.giveBack(plain, len(plain.body))
-	} else {
-		// A copy of the object lets go of a body for which there is no room.
-		d.plain = &object{extents: plain.extents, found: plain.found, etag: plain.etag}
-	}
 	if header["Cache-Status"] == nil {
 		header["Cache-Status"] = hitDisk
-		if cached && inMemory {
-			header["Cache-Status"] = hitMemory
-		}
+		d.remembered = cached
 	}
 	if kind.Compressible && f.Size >= leastGzipBytes {
 		header["Vary"] = acceptEncoding
@@ -82,11 +77,23 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, v view, resou
 			}
 		}
 	}
-	if inMemory {
-		serveMemory(w, r, d, d.plain)
+	return s.servePlain(w, r, d)
+}
+
+// servePlain serves a file uncompressed: from memory if that has it and there is room, or else from the disk.
+func (s *Server) servePlain(w http.ResponseWriter, r *http.Request, d download) error {
+	o := cmp.Or(s.popular(r, d.file, d.plain), d.plain)
+	if o.body != nil && s.hot.loans.borrow(o, len(o.body)) {
+		defer s.hot.loans.giveBack(o, len(o.body))
+		serveMemory(w, r, d, o)
 		return nil
 	}
-	return s.serveDisk(w, r, d)
+	w.Header()["Etag"] = d.plain.etag
+	source := s.open(d.file, d.plain, d.permit)
+	defer source.Close()
+	body := &bodyWriter{ResponseWriter: w}
+	http.ServeContent(body, r, "", d.modified, source)
+	return body.finish()
 }
 
 // permitFile returns a check that a reader may still have a path and, if it is being sent with them, its positions.
@@ -106,6 +113,9 @@ func (s *Server) permitFile(v view, path protocol.Path, positions bool) func() e
 func serveMemory(w http.ResponseWriter, r *http.Request, d download, o *object) {
 	header := w.Header()
 	header["Etag"] = o.etag
+	if d.remembered {
+		header["Cache-Status"] = hitMemory
+	}
 	if conditional(r) {
 		http.ServeContent(w, r, "", d.modified, bytes.NewReader(o.body))
 		return
@@ -115,15 +125,6 @@ func serveMemory(w http.ResponseWriter, r *http.Request, d download, o *object) 
 		header["Last-Modified"] = d.lastModified
 	}
 	_, _ = w.Write(o.body) // A reader who has left needs no answer.
-}
-
-func (s *Server) serveDisk(w http.ResponseWriter, r *http.Request, d download) error {
-	w.Header()["Etag"] = d.plain.etag
-	source := s.open(d.file, d.plain, d.permit)
-	defer source.Close()
-	body := &bodyWriter{ResponseWriter: w}
-	http.ServeContent(body, r, "", d.modified, source)
-	return body.finish()
 }
 
 // explain answers a failure to serve a file that is no fault of the server's, and returns any other.

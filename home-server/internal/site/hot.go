@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/dgraph-io/ristretto/v2"
 	"golang.org/x/sync/singleflight"
@@ -16,7 +17,7 @@ import (
 )
 
 const (
-	// hotBytes bounds the cache. Files above hotFileBytes are read from the disk each time.
+	// hotBytes bounds the cache. Files up to hotFileBytes enter it at their first read.
 	hotBytes     = 64 << 20
 	hotFileBytes = 256 << 10
 	// An object costs about objectBytes beside its body, and extentBytes for each extent.
@@ -46,7 +47,7 @@ func (f file) key(made string) string {
 	return made + form + strconv.FormatInt(f.ID, 10) + "/" + string(f.path)
 }
 
-// object is what it takes to serve a file without the catalog. It never changes.
+// object is what it takes to serve a file without the catalog. Only its count of reads changes.
 type object struct {
 	// body is nil for a large file, of which only the first extents are kept.
 	body    []byte
@@ -55,6 +56,8 @@ type object struct {
 	found   *inspection
 	// These are values of headers.
 	etag, length []string
+
+	diskReads atomic.Int64
 }
 
 func (o *object) cost() int64 {
@@ -72,7 +75,7 @@ type hot struct {
 	loading singleflight.Group
 	loans   loans
 	// Each of these has an element for every such task that is under way.
-	compressing, encoding, inspecting, shrinking chan struct{}
+	compressing, encoding, inspecting, promoting, shrinking chan struct{}
 }
 
 func newHot() (*hot, error) {
@@ -82,6 +85,7 @@ func newHot() (*hot, error) {
 		compressing: make(chan struct{}, mostCompressions),
 		encoding:    make(chan struct{}, mostEncoders),
 		inspecting:  make(chan struct{}, mostInspections),
+		promoting:   make(chan struct{}, mostPromotions),
 		shrinking:   make(chan struct{}, mostThumbnails),
 	}, err
 }

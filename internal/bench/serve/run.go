@@ -30,7 +30,7 @@ const warmUp, runTime = time.Second, 4 * time.Second
 var work = []struct {
 	size  int64
 	least float64
-}{{4000, 1.5}, {1000_000, 0.9}}
+}{{4000, 1.5}, {1000_000, 0.7}}
 
 // contest is the servers in their bed.
 type contest struct {

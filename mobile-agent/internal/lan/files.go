@@ -1,20 +1,23 @@
 package lan
 
 import (
-	"bytes"
+	"context"
 	"errors"
-	"io"
 	"net/http"
 	"path"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/fieldcast/fieldcast/internal/mediatype"
-	"github.com/fieldcast/fieldcast/internal/preview"
+	"github.com/fieldcast/fieldcast/internal/pages"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
+)
+
+const (
+	freshnessHeader = "Fieldcast-Freshness"
+	// scanPatience is how long a reader waits for the agent to judge a file that has changed.
+	scanPatience = 3 * time.Second
 )
 
 var errDoubt = errors.New("what is private is in doubt")
@@ -81,46 +84,49 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, rest string) erro
 	return nil
 }
 
-// serveFile serves what is on disk now, which may be newer than what was announced.
+// serveFile waits a little for the agent to judge a file that has changed.
 func (v view) serveFile(w http.ResponseWriter, r *http.Request, found state.File) error {
-	file, info, gone := v.Intake.Folder.Open(found.Name)
-	if gone != nil {
-		notFound(w, r)
-		return nil
-	}
-	defer file.Close()
-	head, stamp := make([]byte, mediatype.SniffBytes), folder.Stamp(info)
-	n, _ := file.ReadAt(head, 0) // The body fails as well.
-	var body io.ReadSeeker = io.NewSectionReader(file, 0, info.Size())
-	kind := mediatype.Of(found.Path, mediatype.LooksLikeText(head[:n])).Header[0]
-	if strings.HasPrefix(r.URL.RawQuery, "thumbnail=") && preview.Decodable(found.Name) {
-		body, kind = bytes.NewReader(v.small.of(found.Name+stamp, file, info.Size())), "image/jpeg"
-	}
-	for name, value := range map[string]string{"Content-Type": kind, "X-Content-Type-Options": "nosniff", "ETag": `"` + stamp + `"`, "Fieldcast-Freshness": "current"} {
-		w.Header().Set(name, value)
-	}
-	http.ServeContent(w, r, "", time.Time{}, body)
-	return nil
-}
-
-// thumbnails makes one at a time, since that may take 100 MB.
-type thumbnails struct {
-	mu   sync.Mutex
-	made map[string][]byte
-}
-
-// mostThumbnails take up to 25 MB.
-const mostThumbnails = 512
-
-// of returns nothing for a picture that cannot be decoded.
-func (t *thumbnails) of(key string, picture io.ReaderAt, size int64) []byte {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if _, known := t.made[key]; !known {
-		if t.made == nil || len(t.made) == mostThumbnails {
-			t.made = map[string][]byte{}
+	ctx, cancel := context.WithTimeout(r.Context(), scanPatience)
+	defer cancel()
+	for {
+		_, changed := v.Intake.View()
+		file, err := v.openAt(ctx, found.Path)
+		switch {
+		case err == nil:
+			defer file.close()
+			return file.serve(w, r)
+		case errors.Is(err, errGone):
+			notFound(w, r)
+			return nil
+		case !errors.Is(err, folder.ErrChanged):
+			return err
 		}
-		t.made[key], _ = preview.Make(picture, size)
+		v.Intake.Look(found.Path)
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			beingChecked(w)
+			return nil
+		}
 	}
-	return t.made[key]
+}
+
+func beingChecked(w http.ResponseWriter) {
+	pages.Later(w, "One moment", "This file has just changed, and is shown once the publisher's computer has checked it. This page tries again by itself.")
+}
+
+// openAt goes by the rules and the state as they are now.
+func (s *Server) openAt(ctx context.Context, name protocol.Path) (*judged, error) {
+	v, err := s.view()
+	if err != nil {
+		return nil, err
+	}
+	found, err := v.find(string(name))
+	if err != nil {
+		return nil, err
+	}
+	if found.Path == "" {
+		return nil, errGone
+	}
+	return v.open(ctx, found)
 }

@@ -1,8 +1,12 @@
 package lan
 
 import (
+	"context"
+	"crypto/sha256"
+	"errors"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/fieldcast/fieldcast/internal/pages"
@@ -32,19 +36,50 @@ func (v view) children(folder, after string, limit int) (files []state.File, _ e
 	return files, nil
 }
 
-func (v view) item(file state.File) (item pages.Item) {
-	if item.Name, item.Dir = strings.CutSuffix(string(file.Path), "/"); item.Dir {
+// item describes a child of a folder. Once ctx has ended, it does without whatever needs a file to be read through.
+func (v view) item(ctx context.Context, found state.File) (item pages.Item) {
+	item.Name, item.Dir = strings.CutSuffix(string(found.Path), "/")
+	if item.Dir {
 		return item
 	}
-	item.Size, item.Digest, item.Picture = file.Size, file.Digest, preview.Decodable(item.Name) && file.Flaws&folder.Unconvertible == 0
-	if opened, info, err := v.Intake.Folder.Open(file.Name); err == nil && opened.Close() == nil {
-		item.Modified = info.ModTime()
+	item.Size = found.Size
+	item.Picture = preview.Decodable(item.Name) && found.Flaws&folder.Unconvertible == 0
+	item.Tag = sha256.Sum256([]byte(found.Stamp))
+	file, err := v.open(ctx, found)
+	if err != nil {
+		item.State, item.Outdated = "stale", true
+		return item
+	}
+	defer file.close()
+	item.Size, item.Modified = file.size, file.info.ModTime()
+	item.Tag = sha256.Sum256([]byte(file.version))
+	if _, known := v.small.plans.lookup(file.key()); !known && ctx.Err() != nil {
+		return item
+	}
+	if plan, err := file.plan(); err == nil {
+		item.Withheld = plan.Withheld != ""
+		// The state has the digest of no other version.
+		if file.version == found.Stamp {
+			item.Digest = plan.Digest(found.Digest)
+		}
 	}
 	return item
 }
 
+// freshness is that of a listing. It is unconfirmed while the agent cannot follow the folder.
+func (v view) freshness(items []pages.Item) string {
+	scanner, _ := v.Intake.View()
+	switch {
+	case slices.ContainsFunc(items, func(i pages.Item) bool { return i.State != "" }):
+		return "stale"
+	case !scanner.Known || scanner.Problem != nil || scanner.InDoubt():
+		return "unconfirmed"
+	}
+	return "current"
+}
+
 func (v view) serveListing(w http.ResponseWriter, r *http.Request, folder string) error {
-	page := pages.Folder{Site: v.Site, Path: folder, Linked: true, After: r.URL.Query().Get("after"), Freshness: "current", Publisher: pages.Publisher{Online: true}}
+	page := pages.Folder{Site: v.Site, Path: folder, Linked: true, After: r.URL.Query().Get("after"), Publisher: pages.Publisher{Online: true}}
 	most, render := pages.MostRows, pages.Listing
 	asJSON := r.URL.Query().Get("format") == "json"
 	if asJSON {
@@ -54,8 +89,10 @@ func (v view) serveListing(w http.ResponseWriter, r *http.Request, folder string
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithDeadline(r.Context(), pages.InspectionDeadline(asJSON))
+	defer cancel()
 	for _, file := range files {
-		page.Items = append(page.Items, v.item(file))
+		page.Items = append(page.Items, v.item(ctx, file))
 	}
 	if !asJSON {
 		most = min(most, pages.Fitting(page.Items))
@@ -64,33 +101,40 @@ func (v view) serveListing(w http.ResponseWriter, r *http.Request, folder string
 		page.Items, page.Next = page.Items[:most], string(files[most-1].Path)
 	}
 	if page.After == "" {
-		if page.Readme = v.readme(folder); folder == "" {
+		if page.Readme = v.readme(r.Context(), folder); folder == "" {
 			page.Live = v.nearby.Public()
 		}
 	}
+	page.Freshness = v.freshness(page.Items)
 	document, err := render(page)
 	if err == nil {
+		w.Header().Set(freshnessHeader, page.Freshness)
 		document.Serve(w, r, false)
 	}
 	return err
 }
 
-// readme is none if it cannot be read.
-func (v view) readme(folder string) (readme pages.Readme) {
+// readme is none if it cannot be read, has yet to be judged, or is withheld.
+func (v view) readme(ctx context.Context, folder string) (readme pages.Readme) {
 	for _, name := range pages.ReadmeNames {
-		if found, _ := v.find(path.Join(folder, name)); found.Path != "" {
-			if file, _, err := v.Intake.Folder.Open(found.Name); err == nil {
-				defer file.Close()
-				readme, _ = pages.RenderReadme(name, file)
-			}
+		file, err := v.openAt(ctx, protocol.Path(path.Join(folder, name)))
+		if errors.Is(err, errGone) {
+			continue
+		}
+		if err != nil {
 			break
 		}
+		defer file.close()
+		if plan, err := file.plan(); err == nil && plan.Withheld == "" {
+			readme, _ = pages.RenderReadme(name, plan.Open(file, file.size))
+		}
+		break
 	}
 	return readme
 }
 
 // recordings are none if they cannot be read.
-func (s *Server) recordings(_ *http.Request, site protocol.Site, name protocol.Name) (items []pages.Item) {
+func (s *Server) recordings(r *http.Request, site protocol.Site, name protocol.Name) (items []pages.Item) {
 	v, err := s.view()
 	if err != nil || site != s.Site {
 		return nil
@@ -100,7 +144,7 @@ func (s *Server) recordings(_ *http.Request, site protocol.Site, name protocol.N
 	for _, file := range files {
 		if v.allows(file) {
 			file.Path = file.Path[len(prefix):]
-			items = append(items, v.item(file))
+			items = append(items, v.item(r.Context(), file))
 		}
 	}
 	return items

@@ -29,6 +29,9 @@ func servePages(t *testing.T) (*http.ServeMux, *httptest.Server) {
 
 const busyStatus = `{"site":"camp","url":"http://127.0.0.1:8080/camp/","home_url":"http://127.0.0.1:8080","folder":"/srv/camp",
 	"running":true,"online":true,"governor":"uploads are paced","pending":{"files":1200,"bytes":2500000},"held_deletions":1,
+	"up_to_date":false,"summary":"Needs attention: 1 deletion is held","concerns":["1 deletion is held"],"private_names":[],
+	"held":{"files":0,"examples":[],"rules_lost":"","fingerprint":"0"},"changing":{"files":1,"examples":["cases.db"]},
+	"only_here":{"files":2,"bytes":3000},"pictures":{"located":["well.jpg"],"withheld":["roof.cr3"]},
 	"budget":{"used":0,"notices":[]},"uplink":{"live_bytes":0,"upload_bytes":0,"queue_delay_ms":0},"queue":[],
 	"connections":{"limit":3,"active":2,"ceiling":8,"reason":"live has room"},
 	"live":[{"name":"gate","kind":"stream","viewers":12,"neighbor":"north"}],
@@ -98,6 +101,8 @@ func TestConsoleShowsStatusGivenTheToken(t *testing.T) {
 	for selector, text := range map[string]string{
 		"#site": "camp", "#state": "Online", "#pending": "1,200 files", "#pending-bytes": "2.5 MB", "#held": "1 deletion held",
 		"#connections": "2 of 3", "#reason": "uploads are paced; live has room", "#live": "north", "#skipped": "<img src=x onerror=alert(1)>",
+		"#warnings": "1 deletion is held", "#only-here": "2 files, 3 kB", "#summary": "well.jpg hold a GPS position, which readers do not get",
+		"#skipped-rows tr:nth-child(1)": "cases.db", "#skipped-rows tr:nth-child(2)": "roof.cr3",
 	} {
 		tab.WaitText(selector, text)
 	}

@@ -6,6 +6,7 @@ import { chart } from "./chart.js";
 import { element, setLink, setRows, setText, setVisible } from "./dom.js";
 import { enableDrop } from "./drop.js";
 import { showHealth, showSilent, showUnknown } from "./health.js";
+import { showHeld } from "./held.js";
 import { enableLinks, enableQR, refreshLinks } from "./links.js";
 import { showQueue } from "./queue.js";
 import { authorization } from "./token.js";
@@ -19,20 +20,26 @@ import { size } from "./words.js";
  * @property {string} [home_url]
  * @property {string} [folder]
  * @property {boolean} online
+ * @property {boolean} up_to_date
+ * @property {string} summary
+ * @property {string[]} concerns
  * @property {string} [problem]
+ * @property {import("./held.js").Held} held
+ * @property {{files: number, examples: string[]}} changing
+ * @property {{files: number, bytes: number}} only_here
+ * @property {number} inherited
  * @property {{files: number, bytes: number}} pending
  * @property {number} [held_deletions]
  * @property {string} [held_example]
  * @property {boolean} [paused]
- * @property {{notices: string[], period: string, used: number, limit: number, live_used: number}} budget
+ * @property {{offline?: boolean, period: string, used: number, limit: number, live_used: number}} budget
  * @property {{live_bytes: number, upload_bytes: number, queue_delay_ms: number | null}} uplink
  * @property {{path: string, bytes: number, size: number, urgent: boolean, hurried: boolean, sending: boolean, reason: string, seconds: number}[]} queue
- * @property {string[]} [faults]
- * @property {{located: string[]}} [pictures]
+ * @property {{located: string[], withheld: string[], positions_public: boolean}} pictures
  * @property {string} [governor]
  * @property {{limit: number, active: number, ceiling?: number, reason?: string}} connections
- * @property {{name: string, kind: string, viewers: number, lan_viewers?: number, recording: boolean, private?: boolean, neighbor?: string, warnings?: string[]}[] | null} [live]
- * @property {{path: string, cause: string}[] | null} [skipped]
+ * @property {{name: string, kind: string, viewers: number, lan_viewers?: number, recording: boolean, private?: boolean, neighbor?: string}[] | null} [live]
+ * @property {{path: string, cause: string}[]} skipped
  */
 
 /** @type {Status | undefined} */
@@ -49,6 +56,7 @@ function show(status) {
   document.title = `${status.site} · Fieldcast console`;
   setText("site", status.site);
   showHealth(status);
+  showHeld(status.held);
   setLink("url", status.url ?? "");
   setText("folder", status.folder || "No folder is being published.");
   setText("used", `${size(budget.used)} ${budget.period === "month" ? "this month" : "today"}`);
@@ -70,10 +78,6 @@ function show(status) {
     Object.assign(row.insertCell(), { className: "number", textContent: viewers + nearby });
     const cell = Object.assign(row.insertCell(), { className: "number", textContent: kind === "feed" ? "a feed" : "" });
     if (kind !== "feed") Object.assign(cell.appendChild(document.createElement("input")), { type: "checkbox", role: "switch", name, defaultChecked: recording, ariaLabel: `Record ${name}` });
-  });
-  setRows("skipped", status.skipped, (row, { path, cause }) => {
-    row.insertCell().textContent = path;
-    row.insertCell().textContent = cause;
   });
 }
 

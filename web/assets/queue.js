@@ -18,8 +18,10 @@ export function showQueue(status) {
   const queue = status.queue.slice(0, shownFiles);
   setVisible("held", held > 0);
   setText("held-text", `${count(held, "deletion")} held back, such as that of ${status.held_example}, in case a drive is missing. Readers still get ${held === 1 ? "that file" : "those files"}.`);
-  setText("pending", pending.files ? count(pending.files, "file") : "Nothing");
+  setText("pending", pending.files ? count(pending.files, "file") : status.up_to_date ? "Nothing" : "Nothing queued");
   setText("pending-bytes", pending.files ? size(pending.bytes) + (status.paused ? ", paused" : "") : "");
+  const onlyHere = status.only_here;
+  setText("only-here", onlyHere.files ? `Only on this computer, until a reader asks: ${count(onlyHere.files, "file")}, ${size(onlyHere.bytes)}.` : "");
   setVisible("uploads", Boolean(status.folder));
   setText("pause", status.paused ? "Resume uploads" : "Pause uploads");
   setText("queue-more", queue.length && pending.files > queue.length ? `And ${count(pending.files - queue.length, "more file")}.` : "");

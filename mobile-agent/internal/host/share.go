@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/lan"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/links"
@@ -56,9 +57,13 @@ func (h *Host) Share(ctx context.Context, s Share) (Shared, error) {
 }
 
 // awaitHome reports whether home has the links as they stand, after a short wait.
-func (h *Host) awaitHome(ctx context.Context) bool {
+func (h *Host) awaitHome(ctx context.Context, revoking bool) bool {
 	wait := confirmTime
-	if report := h.Link.Report(); !report.Online && report.Problem != nil {
+	report := h.Link.Report()
+	// An agent that is offline for its budget's sake still connects to tell of a revocation.
+	_, byChoice := errors.AsType[*budget.Hold](report.Problem)
+	willConnect := byChoice && revoking
+	if !report.Online && report.Problem != nil && !willConnect {
 		wait = time.Second
 	}
 	ctx, release := context.WithTimeout(ctx, wait)
@@ -87,7 +92,7 @@ func (h *Host) revoke(ctx context.Context, typed string) (Shared, error) {
 	case err != nil:
 		return Shared{}, err
 	case foundLink:
-		return Shared{Confirmed: h.awaitHome(ctx)}, nil
+		return Shared{Confirmed: h.awaitHome(ctx, true)}, nil
 	case foundInbox || typed == "all":
 		return Shared{Confirmed: true}, nil
 	}
@@ -148,5 +153,5 @@ func (h *Host) makeLink(ctx context.Context, s Share) (Shared, error) {
 		path += "/"
 	}
 	home := cmp.Or(h.Link.Report().HomeURL, h.Link.Member.HomeURL)
-	return Shared{ID: links.ID(digest), URL: home + (&url.URL{Path: path}).EscapedPath(), Confirmed: h.awaitHome(ctx)}, nil
+	return Shared{ID: links.ID(digest), URL: home + (&url.URL{Path: path}).EscapedPath(), Confirmed: h.awaitHome(ctx, false)}, nil
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"os"
@@ -85,6 +86,17 @@ func TestACrawlerCannotSpendAMonthAndStillGetsItsFile(t *testing.T) {
 	}, func(c *agent.Config) { c.Budget = "30MB/month" })
 }
 
+func TestReadersWhoOnlyAskCannotSpendTheBudget(t *testing.T) {
+	inVirtualTime(t, func(f *virtualField) {
+		time.Sleep(5 * time.Second)
+		for i := range 3000 {
+			f.get(fmt.Sprint("absent", i))
+			time.Sleep(time.Second)
+		}
+		f.expectHeld("requests")
+	}, pulling, func(c *agent.Config) { c.Budget = "600KB/day" })
+}
+
 func TestAFloodOfSmallFilesWaitsOfflineButUrgentFilesGo(t *testing.T) {
 	inVirtualTime(t, func(f *virtualField) {
 		f.write(".fieldcast.toml", []byte(`urgent = ["alert"]`))
@@ -117,11 +129,15 @@ func (f *virtualField) spendAll() {
 
 func TestFilesAreWithdrawnWhileTheBudgetIsSpent(t *testing.T) {
 	inVirtualTime(t, func(f *virtualField) {
+		f.write(".fieldcast.toml", []byte(`positions = "public"`))
 		for _, path := range []string{"names", "draft", "map"} {
 			f.write(path, []byte(path))
 			f.await(10*time.Second, path, []byte(path))
 		}
 		f.spendAll()
+		if page := f.get("").Body; !bytes.Contains(page, []byte("data budget holds back")) || f.status().Online {
+			f.t.Errorf("the agent should be offline, and readers know why: %s", page)
+		}
 		if cost := f.cost(func() { f.write("news", []byte("can wait")); time.Sleep(time.Hour) }); cost > 0 {
 			f.t.Errorf("%d bytes went with nothing to withdraw", cost)
 		}
@@ -139,8 +155,11 @@ func TestFilesAreWithdrawnWhileTheBudgetIsSpent(t *testing.T) {
 				f.t.Errorf("withdrawing %s cost %d bytes", path, cost)
 			}
 		}
-		expectWithdrawal("names", func() { f.write(".fieldcast.toml", []byte(`private = ["names"]`)) })
+		expectWithdrawal("names", func() { f.write(".fieldcast.toml", []byte("positions = 'public'\nprivate = ['names']")) })
 		expectWithdrawal("draft", func() { f.erase("draft") })
+		if f.cost(func() { f.write(".fieldcast.toml", []byte("private = ['names']")); time.Sleep(5 * time.Second) }) == 0 {
+			f.t.Error("home was not told that positions are no longer public")
+		}
 		if f.has("news", []byte("can wait")) {
 			f.t.Error("a file has travelled with the withdrawals")
 		}
@@ -238,19 +257,33 @@ func TestOnceEndsIncompleteAtTheBudgetUntilThatIsLifted(t *testing.T) {
 	f.agent.Once(f.folder, "--budget", "none").OK(t)
 }
 
-func TestAForgottenPlayerSpendsOnlyLivesShare(t *testing.T) {
+func TestAForgottenPlayerAndACrawlerLeaveTheFeedAndTheLogs(t *testing.T) {
 	t.Parallel()
+	const budget = 20_000_000
 	f := newLiveField(t)
-	console := f.agent.Publish(f.folder, "--budget", "10MB/month", "--live-share", "5%")
+	f.write(tree{".fieldcast.toml": []byte(`on_demand = ["archive/"]`), "archive/monday": noise("monday", budget)})
+	console := f.agent.Publish(f.folder, "--budget", "20MB/month", "--live-share", "10%")
+	feed := f.agent.Start("feed", "wind")
+	reader := f.follow(f.home.Server, false)
+	awaitNotice := func(words string) {
+		t.Helper()
+		f.awaitStatus(words, func(s rig.Status) bool { return strings.Contains(fmt.Sprint(s.Budget.Notices), words) })
+	}
+
 	f.encode(console, rtcpeer.PublisherConfig{Video: protocol.CodecVP8, Rate: 100_000})
 	f.watch(f.neighbor).awaitFrames(5)
-	f.awaitStatus("that live is held back", func(s rig.Status) bool {
-		return strings.Contains(fmt.Sprint(s.Budget.Notices), "--live-share") && s.Live[0].Neighbor == ""
+	awaitNotice("nobody can watch video")
+	rig.Eventually(t, "the crawler is told why it gets nothing", func() bool {
+		return bytes.Contains(rig.Get(f.agent.Status().URL+"archive/monday", "Accept", "text/html").Body, []byte("data budget holds this file back"))
 	})
-	files := tree{"report": noise("report", 100_000)}
-	f.write(files)
-	f.await(files)
-	if b := f.agent.Status().Budget; b.LiveUsed < 500_000 || b.LiveUsed > 800_000 || b.Used < f.sent() {
+	awaitNotice("readers' requests wait")
+
+	writeLines(feed, "54.1N")
+	reader.expect("54.1N")
+	logs := tree{"logs/today.csv": noise("rows", 100_000)}
+	f.write(logs)
+	f.await(logs)
+	if b := f.agent.Status().Budget; b.Used > budget/4 || b.Used < f.sent() || b.UrgentOnly {
 		t.Errorf("after %d bytes: %+v", f.sent(), b)
 	}
 }

@@ -41,6 +41,9 @@ func (s *session) announce(a *protocol.Announce) error {
 		return s.Refusal(s.site, err)
 	}
 	s.announced = announced
+	s.mu.Lock()
+	s.wants.held = a.Waits.Requests > 0
+	s.mu.Unlock()
 	before := s.presence()
 	s.pull.Store(a.Pull)
 	s.confirmed.Store(!a.More && !a.Unconfirmed)

@@ -27,6 +27,8 @@ type wants struct {
 	recent  map[report]bool
 	since   time.Time
 	chatter *rate.Limiter
+	// held says that the agent's budget holds readers' requests back. It then hears only the first want of each version.
+	held bool
 }
 
 type report struct {
@@ -62,7 +64,7 @@ func (w *wants) due(r report, first bool) bool {
 	if time.Since(w.since) > again {
 		w.recent, w.since = map[report]bool{}, time.Now()
 	}
-	if !first && (w.recent[r] || !w.chatter.Allow()) {
+	if !first && (w.held || w.recent[r] || !w.chatter.Allow()) {
 		return false
 	}
 	w.recent[r] = true

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/backoff"
+	"github.com/fieldcast/fieldcast/internal/database"
 	"github.com/fieldcast/fieldcast/internal/wakeup"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 )
@@ -14,6 +15,9 @@ import (
 // Counts are saved each second if saveBytes are unsaved, and else after saveAfter,
 // to spare a memory card. A crash forgets no more.
 const saveBytes, saveAfter = 64 << 10, 5 * time.Minute
+
+// reportBytes is about what a WANT or a CHECK costs on the wire, with all that goes with it.
+const reportBytes = 300
 
 // Ledger counts bytes by the day. It is safe for concurrent use.
 type Ledger struct {
@@ -52,8 +56,9 @@ func Open(st *state.State) (*Ledger, error) {
 
 // Set changes the limits that the flags name. All limits are remembered for later agents.
 func (l *Ledger) Set(flags Flags) error {
-	settings, err := l.Standing().with(flags)
-	if err != nil {
+	before := l.Standing().Settings
+	settings, err := before.with(flags)
+	if err != nil || settings == before {
 		return err
 	}
 	text, err := json.Marshal(settings)
@@ -122,13 +127,26 @@ func (l *Ledger) add(class Class, bytes int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := l.standing()
-	sum := s.Today.Plus(s.cost(class, bytes))
-	l.days[l.today] = sum
-	l.unsaved[l.today] = sum
-	l.unsavedBytes += bytes
+	l.count(s.cost(class, bytes))
 	if l.holds[class] == 0 && s.Room(class) <= bytes {
 		l.review()
 	}
+}
+
+// CountReport adds the cost of a message in which home reports reads to what readers have had.
+// The control channel has counted its bytes in the total already.
+func (l *Ledger) CountReport() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.count(state.Spending{Pulled: reportBytes})
+}
+
+// count adds to today's counts. The caller holds l.mu.
+func (l *Ledger) count(spent state.Spending) {
+	sum := l.standing().Today.Plus(spent)
+	l.days[l.today] = sum
+	l.unsaved[l.today] = sum
+	l.unsavedBytes += spent.Total
 }
 
 // Run saves the counts and reviews the holds until ctx ends. It fails only if the state does.
@@ -146,7 +164,7 @@ func (l *Ledger) Run(ctx context.Context) (err error) {
 	return err
 }
 
-// Save makes the counts durable.
+// Save makes the counts durable. While the disk is full, it keeps them for its next call.
 func (l *Ledger) Save() error {
 	l.saving.Lock()
 	defer l.saving.Unlock()
@@ -156,5 +174,14 @@ func (l *Ledger) Save() error {
 	l.unsavedBytes = 0
 	l.saved = time.Now()
 	l.mu.Unlock()
-	return l.state.Spend(days)
+	err := l.state.Spend(days)
+	if !database.IsFull(err) {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for day := range days {
+		l.unsaved[day] = l.days[day]
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"sync"
 
+	"github.com/fieldcast/fieldcast/internal/database"
 	"github.com/fieldcast/fieldcast/internal/wakeup"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
@@ -112,5 +113,9 @@ func (r *receipts) record(change func(*state.Heard)) error {
 	if heard == withdrawals.Heard {
 		return nil
 	}
-	return r.state.SetHeard(heard)
+	err = r.state.SetHeard(heard)
+	if database.IsFull(err) {
+		return nil // Withdrawals must travel all the same, and the next receipt tries again.
+	}
+	return err
 }

@@ -149,10 +149,12 @@ func (s *session) handle(m protocol.Message) error {
 		}
 		return s.disown(m)
 	case *protocol.Want:
+		s.Ledger.CountReport()
 		return s.requests.Want(m)
 	case *protocol.Offset:
 		s.sender.Offset(time.Now(), m)
 	case *protocol.Check:
+		s.Ledger.CountReport()
 		s.requests.Check(m)
 	default:
 		s.Link.hear(s.server, m)

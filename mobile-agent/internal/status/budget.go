@@ -64,7 +64,9 @@ func newBudget(s budget.Standing) Budget {
 	}
 	for _, hold := range s.Holds() {
 		b.Holds = append(b.Holds, Hold{What: hold.Class.String(), Reason: hold.Error(), Until: hold.Until})
-		if !slices.Contains(b.Notices, hold.Error()) {
+		// A publisher who gives live no share has no need to hear of it.
+		chosen := hold.Class == budget.Video && s.LiveShare == 0
+		if !chosen && !slices.Contains(b.Notices, hold.Error()) {
 			b.Notices = append(b.Notices, hold.Error())
 		}
 	}

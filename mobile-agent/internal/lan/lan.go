@@ -42,7 +42,7 @@ type Server struct {
 	listener net.Listener
 	nearby   *live.Nearby
 	limits   *clients.Limits
-	small    thumbnails
+	small    caches
 }
 
 // Listen binds the address, and a free port on the same host for media.

@@ -5,8 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/fieldcast/fieldcast/internal/position"
 )
 
 // CopySuffix follows a photo's name in that of its copy.
@@ -44,25 +42,11 @@ func Original(name string) string {
 	return name
 }
 
-// Flaws are what a publisher should know of a photo. The values are stored.
-type Flaws int
-
-// Located holds a GPS position. Unconvertible can have neither copy nor thumbnail.
-const (
-	Located Flaws = 1 << iota
-	Unconvertible
-)
-
-// Inspect reads only a photo's headers.
-func Inspect(name string, source io.ReaderAt, size int64) (flaws Flaws) {
-	if !IsPhoto(name) {
-		return 0
+// Convertible reports whether a picture can have a copy and a thumbnail, as far as its name and its header tell.
+func Convertible(name string, source io.ReaderAt, size int64) bool {
+	if !Decodable(name) {
+		return false
 	}
-	if _, err := measure(io.NewSectionReader(source, 0, size)); err != nil || !Decodable(name) {
-		flaws = Unconvertible
-	}
-	if report, _ := position.Find(name, source, size); report.Located() {
-		flaws |= Located
-	}
-	return flaws
+	_, err := planFor(io.NewSectionReader(source, 0, size), copySide)
+	return err == nil
 }

@@ -4,17 +4,14 @@ package preview
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"image"
-	_ "image/gif" // A gallery shows its first frame.
 	"image/jpeg"
-	_ "image/png" // For image.Decode.
 	"io"
 	"slices"
 
 	"github.com/bep/imagemeta"
-	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp" // As PNG.
 
 	"github.com/fieldcast/fieldcast/protocol"
 )
@@ -27,68 +24,74 @@ const (
 	copySide, copyBytes       = 1600, 350_000
 )
 
-// formats has the most pixels that are decoded. Either takes about 100 MB.
-var formats = map[string]struct {
-	meta   imagemeta.ImageFormat
-	pixels int64
-}{"jpeg": {imagemeta.JPEG, 64e6}, "png": {imagemeta.PNG, 25e6}, "webp": {imagemeta.WebP, 25e6}, "gif": {imagemeta.GIF, 25e6}}
-
 // Suits reports whether a file may have a preview, by its name and size.
 func Suits(e protocol.Entry) bool {
 	ending := extension(string(e.Path))
 	return !e.Private && e.Size >= leastBytes && (slices.Contains(jpegExtensions, ending) || ending == ".png")
 }
 
-// Make returns an upright preview, without the picture's metadata.
+// Make returns an upright preview, without the picture's metadata. It waits until the process has
+// memory to spare for decoding. If source fails, the error wraps that of source.
 func Make(source io.ReaderAt, size int64) ([]byte, error) {
-	return reduce(io.NewSectionReader(source, 0, size), previewSide, previewBytes, 60)
+	return reduce(source, size, previewSide, previewBytes, 60)
 }
 
 // Copy is Make for a picture that fills a screen.
 func Copy(source io.ReaderAt, size int64) ([]byte, error) {
-	return reduce(io.NewSectionReader(source, 0, size), copySide, copyBytes, 80)
+	return reduce(source, size, copySide, copyBytes, 80)
 }
 
-func rewound(r *io.SectionReader) *io.SectionReader { return io.NewSectionReader(r, 0, r.Size()) }
+// watchedSource remembers a failure to read, which decoders would take for a damaged picture.
+type watchedSource struct {
+	source io.ReaderAt
+	err    error
+}
 
-// measure fails for a picture that cannot be decoded, as far as its header tells.
-func measure(source *io.SectionReader) (format string, err error) {
-	config, format, err := image.DecodeConfig(rewound(source))
-	if err == nil && int64(config.Width)*int64(config.Height) > formats[format].pixels {
-		err = fmt.Errorf("it has over %d million pixels", formats[format].pixels/1e6)
+func (w *watchedSource) ReadAt(p []byte, at int64) (int, error) {
+	if w.err != nil {
+		return 0, w.err
 	}
-	return format, err
+	n, err := w.source.ReadAt(p, at)
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.err = err
+	}
+	return n, err
 }
 
-func reduce(source *io.SectionReader, side, mostBytes, quality int) ([]byte, error) {
-	format, err := measure(source)
+func reduce(source io.ReaderAt, size int64, side, mostBytes, quality int) ([]byte, error) {
+	watched := &watchedSource{source: source}
+	whole := io.NewSectionReader(watched, 0, size)
+	var small []byte
+	p, err := planFor(whole, side)
+	if err == nil {
+		cost := p.bytes
+		if p.alone {
+			cost = budgetBytes
+		}
+		withinBudget(cost, func() {
+			small, err = convert(p, whole, side, mostBytes, quality)
+			p = plan{} // It refers to the decoder's memory.
+		})
+	}
+	if watched.err != nil {
+		return nil, fmt.Errorf("reading the picture: %w", watched.err)
+	}
+	return small, err
+}
+
+func convert(p plan, source *io.SectionReader, side, mostBytes, quality int) ([]byte, error) {
+	picture, err := p.decode()
 	if err != nil {
 		return nil, err
 	}
-	picture, _, err := image.Decode(rewound(source))
-	if err != nil {
-		return nil, err
-	}
-	// The quick scaler only samples, and the good one takes memory by the source's height.
-	small := upright(shrink(shrink(picture, 2*side, draw.ApproxBiLinear), side, draw.BiLinear), orientation(rewound(source), formats[format].meta))
+	small := upright(shrink(picture, fitted(p.size, side)), orientation(rewound(source), p.meta))
 	var out bytes.Buffer
 	for ; err == nil && quality > 0 && (out.Len() == 0 || out.Len() > mostBytes); quality -= 18 {
 		out.Reset()
 		err = jpeg.Encode(&out, small, &jpeg.Options{Quality: quality})
 	}
-	return out.Bytes(), err
-}
-
-// shrink also puts white behind what is transparent.
-func shrink(picture image.Image, most int, scaler draw.Scaler) *image.RGBA {
-	size := picture.Bounds().Size()
-	if longer := max(size.X, size.Y); longer > most {
-		size = image.Pt(max(size.X*most/longer, 1), max(size.Y*most/longer, 1))
-	}
-	small := image.NewRGBA(image.Rectangle{Max: size})
-	draw.Draw(small, small.Rect, image.White, image.Point{}, draw.Src)
-	scaler.Scale(small, small.Rect, picture, picture.Bounds(), draw.Over, nil)
-	return small
+	// The buffer may have grown far beyond the last attempt, and callers keep the result.
+	return bytes.Clone(out.Bytes()), err
 }
 
 // orientation returns EXIF's tag of that name. Like a browser, it takes a picture

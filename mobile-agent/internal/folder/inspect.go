@@ -58,8 +58,8 @@ func (o *Opened) Inspect() (Traits, error) {
 		return traits, nil
 	}
 	head = head[:min(len(head), position.HeadBytes)]
-	traits.Photo = bytes.HasPrefix(head, []byte("\xff\xd8\xff"))
-	if preview.IsPhoto(o.Name) && preview.Inspect(o.Name, o.file, o.Size)&preview.Unconvertible != 0 {
+	traits.Photo = preview.LooksLikePhoto(head)
+	if preview.IsPhoto(o.Name) && !preview.Convertible(o.Name, o.file, o.Size) {
 		traits.Flaws |= Unconvertible
 	}
 	if !position.CanHold(o.Name, head) {

@@ -22,14 +22,49 @@ type listCommand struct {
 	JSON bool `help:"Print JSON."`
 }
 
+// countedMember is a row of the list.
+type countedMember struct {
+	catalog.Member
+	// Withdrawn counts the files of a site that are not served, since a barred device had withdrawn them.
+	Withdrawn int `json:"withdrawn"`
+	// Owed counts those that this mirror has and home may lack.
+	Owed int `json:"owed"`
+}
+
+// countedMembers returns all that have joined, with the counts of each site.
+func (c common) countedMembers(cat *catalog.Catalog) ([]countedMember, error) {
+	members, err := c.members(cat)
+	if err != nil {
+		return nil, err
+	}
+	owed, err := cat.OwedCounts()
+	if err != nil {
+		return nil, err
+	}
+	counted := make([]countedMember, len(members))
+	for i, m := range members {
+		counted[i].Member = m
+		if m.Role != protocol.RoleSite {
+			continue
+		}
+		withdrawn, err := cat.Withdrawn(protocol.Site(m.Name))
+		if err != nil {
+			return nil, err
+		}
+		counted[i].Withdrawn = len(withdrawn)
+		counted[i].Owed = owed[protocol.Site(m.Name)]
+	}
+	return counted, nil
+}
+
 func (c *listCommand) Run() error {
 	return c.use(func(cat *catalog.Catalog) error {
-		members, err := c.members(cat)
+		members, err := c.countedMembers(cat)
 		if err != nil {
 			return err
 		}
 		if c.JSON {
-			return cli.PrintJSON(append([]catalog.Member{}, members...))
+			return cli.PrintJSON(members)
 		}
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "Name\tRole\tState\tFiles\tStored\tQuota\tKey")
@@ -46,7 +81,7 @@ func (c *listCommand) Run() error {
 	})
 }
 
-func state(cat *catalog.Catalog, m catalog.Member) string {
+func state(cat *catalog.Catalog, m countedMember) string {
 	var words []string
 	if m.Down {
 		words = append(words, "taken down")
@@ -75,6 +110,12 @@ func state(cat *catalog.Catalog, m catalog.Member) string {
 	}
 	if m.Faults > 0 {
 		words = append(words, english.Plural(int(m.Faults), "fault", ""))
+	}
+	if m.Withdrawn > 0 {
+		words = append(words, english.Plural(m.Withdrawn, "file", "")+" withdrawn")
+	}
+	if m.Owed > 0 {
+		words = append(words, english.Plural(m.Owed, "file", "")+" owed to home")
 	}
 	return strings.Join(words, ", ")
 }
@@ -136,8 +177,8 @@ func (c *revokeCommand) Run() error {
 			english.Plural(int(keys), "key", ""), english.Plural(int(invites), "unused invite", ""), c.Name)
 		mirrors, failure := cat.Mirrors()
 		if c.Role == protocol.RoleSite && slices.ContainsFunc(mirrors, func(m protocol.Mirror) bool { return m.Carries(protocol.Site(c.Name)) }) {
-			fmt.Fprintf(os.Stderr, "Warning: changes that have reached only a mirror are void, also one that deleted a file or made it private. "+
-				"If there may be any, run `home-server takedown %s` until a new device has the folder.\n", c.Name)
+			fmt.Fprintf(os.Stderr, "Warning: new files and edits that have reached only a mirror are void. Files that the device deleted or made private there "+
+				"stay withdrawn, and home keeps them: `home-server status %[1]s` names them once that mirror is heard, and `home-server republish %[1]s` serves them again.\n", c.Name)
 		}
 		return errors.Join(err, failure)
 	})
@@ -146,7 +187,7 @@ func (c *revokeCommand) Run() error {
 type takedownCommand struct {
 	common
 	Site protocol.Site `arg:"" help:"The site."`
-	Undo bool          `help:"Serve it again, also if 'restore --hold' holds it."`
+	Undo bool          `help:"Serve it again."`
 }
 
 func (c *takedownCommand) Run() error {
@@ -154,11 +195,17 @@ func (c *takedownCommand) Run() error {
 		if err := cat.TakeDown(c.Site, !c.Undo); err != nil {
 			return err
 		}
+		standing, err := cat.Standing(c.Site)
+		if err != nil {
+			return err
+		}
 		said := "%s is taken down. Its files stay on disk, and --undo serves them again.\n"
-		if c.Undo {
+		if c.Undo && standing.Held {
+			said = "%s is no longer taken down, but stays held after a restore: `home-server release %[1]s` serves it.\n"
+		} else if c.Undo {
 			said = "%s is served again.\n"
 		}
-		_, err := fmt.Printf(said, c.Site)
+		_, err = fmt.Printf(said, c.Site)
 		return err
 	})
 }

@@ -22,8 +22,8 @@ type statusCommand struct {
 
 func (c *statusCommand) Run() error {
 	return c.use(func(cat *catalog.Catalog) error {
-		members, err := c.members(cat)
-		i := slices.IndexFunc(members, func(m catalog.Member) bool { return m.Role == protocol.RoleSite && m.Name == c.Site })
+		members, err := c.countedMembers(cat)
+		i := slices.IndexFunc(members, func(m countedMember) bool { return m.Role == protocol.RoleSite && m.Name == c.Site })
 		if i < 0 {
 			return cmp.Or(err, fmt.Errorf("no site has joined as %s: see `home-server list`", c.Site))
 		}
@@ -31,11 +31,23 @@ func (c *statusCommand) Run() error {
 		if err != nil {
 			return err
 		}
-		if c.JSON {
-			return cli.PrintJSON(map[string]any{"online": members[i].Online, "seen": members[i].Seen, "heard": heard, "agent": said})
+		withdrawn, err := cat.Withdrawn(protocol.Site(c.Site))
+		if err != nil {
+			return err
 		}
-		row := func(label, text string) { fmt.Printf("%-9s%s\n", label, cli.Printable(text)) }
-		if row("State", state(cat, members[i])); heard == 0 {
+		if c.JSON {
+			return cli.PrintJSON(map[string]any{"online": members[i].Online, "seen": members[i].Seen, "heard": heard, "agent": said,
+				"withdrawn": append([]protocol.Path{}, withdrawn...)})
+		}
+		row := func(label, text string) { fmt.Printf("%-10s%s\n", label, cli.Printable(text)) }
+		row("State", state(cat, members[i]))
+		for _, path := range withdrawn {
+			row("Withdrawn", string(path))
+		}
+		if len(withdrawn) > 0 {
+			row("", fmt.Sprintf("A device that is now revoked or replaced had deleted these or made them private. At home, `home-server republish %s [PATH...]` serves them again.", c.Site))
+		}
+		if heard == 0 {
 			row("Report", "none yet")
 			return nil
 		}

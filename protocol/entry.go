@@ -95,10 +95,7 @@ func (a *Announce) Proofs(grant Grant) ([]Proof, error) {
 	}
 	proofs := make([]Proof, len(a.Entries))
 	for i := range proofs {
-		proofs[i] = Proof{Index: i, Signature: a.Signature}
-		for height, level := range levels[:top] {
-			proofs[i].Siblings = append(proofs[i].Siblings, level[i>>height^1])
-		}
+		proofs[i] = proofOf(levels, i, a.Signature)
 	}
 	return proofs, nil
 }
@@ -134,16 +131,8 @@ func (e Entry) check() error {
 
 // Verify checks that the holder of grant announced e. The caller verifies the grant.
 func (p Proof) Verify(e Entry, grant Grant) error {
-	node := e.leaf()
-	for height, sibling := range p.Siblings {
-		if p.Index>>height&1 == 0 {
-			node = parent(node, sibling)
-		} else {
-			node = parent(sibling, node)
-		}
-	}
 	if grant.Role != RoleSite || grant.Epoch != e.Version.Epoch ||
-		!rootStatement(grant.Site(), node).signedBy(grant.Key, p.Signature) {
+		!rootStatement(grant.Site(), p.root(e)).signedBy(grant.Key, p.Signature) {
 		return Errorf(CodeBadSignature, "version %s of %s was not announced by site %s", e.Version, e.Path, grant.Name)
 	}
 	return e.check()

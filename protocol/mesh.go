@@ -51,8 +51,12 @@ type IHave struct {
 	// Grants are those of the offers' epochs.
 	Grants []Grant `json:"grants"`
 	Offers []Offer `json:"offers"`
-	// Listed is the latest Announce's.
+	// Withdrawals are up to MaxEntries too.
+	Withdrawals []Withdrawal `json:"withdrawals,omitempty"`
+	// Listed is the latest Announce's. It is not signed, so servers go by Terms.
 	Listed bool `json:"listed,omitzero"`
+	// Handover says that a mirror which is not trusted offers home what it owes, private files too.
+	Handover bool `json:"handover,omitzero"`
 }
 
 // Offer is an entry, with all that proves it.
@@ -78,12 +82,29 @@ func (o Offer) Sealed(site Site, home ed25519.PrivateKey) Offer {
 
 // Verify checks an offer against the grants of m, which the caller verifies.
 func (m *IHave) Verify(o Offer, home Key) error {
-	i := slices.IndexFunc(m.Grants, func(g Grant) bool { return g.Epoch == o.Version.Epoch && g.Site() == m.Site })
-	if i < 0 || o.Seal != (Signature{}) && !o.sealed(m.Site).signedBy(home, o.Seal) {
+	grant, granted := m.grantOf(o.Version.Epoch)
+	if !granted || o.Seal != (Signature{}) && !o.sealed(m.Site).signedBy(home, o.Seal) {
 		return Errorf(CodeBadSignature, "version %s of %s has no grant, or a false seal", o.Version, o.Path)
 	}
-	return o.Proof.Verify(o.Entry, m.Grants[i])
+	return o.Proof.Verify(o.Entry, grant)
 }
+
+func (m *IHave) grantOf(epoch Epoch) (Grant, bool) {
+	i := slices.IndexFunc(m.Grants, func(g Grant) bool { return g.Epoch == epoch && g.Site() == m.Site })
+	if i < 0 {
+		return Grant{}, false
+	}
+	return m.Grants[i], true
+}
+
+// Owed asks home which of up to MaxEntries versions it no longer needs from this mirror.
+type Owed struct {
+	Site     Site      `json:"site"`
+	Versions []Version `json:"versions"`
+}
+
+// Safe answers Owed with those versions that home has stored, or will never take.
+type Safe Owed
 
 // SendMe asks for up to MaxEntries versions that were offered. Its Token names the errand,
 // and authorises data requests. Without versions, it ends the errand.
@@ -148,6 +169,12 @@ type Pulse struct {
 	Online    bool `json:"online,omitzero"`
 	Confirmed bool `json:"confirmed,omitzero"`
 	Pull      bool `json:"pull,omitzero"`
+	// Outdated is the list of the agent's last Announce. While that is not empty, MostlyConfirmed stands
+	// in for Confirmed, so that a server which does not know these fields calls nothing current.
+	Outdated        []Path `json:"outdated,omitempty"`
+	MostlyConfirmed bool   `json:"mostly_confirmed,omitzero"`
+	// Waits are those of the agent's budget.
+	Waits Waits `json:"waits,omitzero"`
 	// Reads counts those of up to MaxEntries public paths, since the last pulse. A pulse with
 	// them says nothing of the agent.
 	Reads map[Path]int `json:"reads,omitempty"`
@@ -158,5 +185,7 @@ func (*Summary) verb() string { return "SUMMARY" }
 func (*IHave) verb() string   { return "IHAVE" }
 func (*SendMe) verb() string  { return "SENDME" }
 func (*Relay) verb() string   { return "RELAY" }
+func (*Owed) verb() string    { return "OWED" }
+func (*Safe) verb() string    { return "SAFE" }
 func (*Dial) verb() string    { return "DIAL" }
 func (*Pulses) verb() string  { return "PULSES" }

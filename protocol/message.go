@@ -17,6 +17,7 @@ var messageTypes = indexByVerb(
 	&Receipt{}, &Probe{}, &Echo{}, &Signal{}, &Answer{},
 	&Rulings{}, &Hide{}, &Links{}, &Linked{}, &Rules{}, &Condition{}, &List{}, &Files{},
 	&Mirrors{}, &Peers{}, &Summary{}, &IHave{}, &SendMe{}, &Relay{}, &Dial{}, &Pulses{},
+	&Terms{}, &Owed{}, &Safe{},
 )
 
 func indexByVerb(messages ...Message) map[string]reflect.Type {

@@ -3,6 +3,8 @@ package protocol
 // Hide makes paths private at once, ahead of the ANNOUNCE that will bring these versions.
 type Hide struct {
 	Paths map[Path]Version `json:"paths"`
+	// Signature lets a mirror pass the paths on. Home needs none.
+	Signature Signature `json:"signature,omitzero"`
 }
 
 // Links lists all of a site's private links that hold. Home answers with Linked.

@@ -73,7 +73,7 @@ func TestMirrorsCarryWhatTheyMayAndOutliveHome(t *testing.T) {
 	rig.Eventually(t, "home shows the link, whoever has dialled", func() bool { return f.member("mirror", "office").Online })
 	expectOutput(t, f.home.Run("list"), 0, "online, trusted with private files")
 	expectOutput(t, f.agent.Run("doctor"), 0, `"office" answers`, `"shelter" does not answer`)
-	expectOutput(t, f.home.Run("revoke", "camp"), 0, "reached only a mirror")
+	expectOutput(t, f.home.Run("revoke", "camp"), 0, "stay withdrawn", "republish camp")
 }
 
 func TestPrivateFilesFindATrustedMirror(t *testing.T) {
@@ -124,8 +124,7 @@ func TestRulingsSpreadToAMirrorThatCannotReachHome(t *testing.T) {
 	f.home.Run("revoke", "camp").OK(t)
 	rig.Eventually(t, "the key is void", func() bool { return last.member("site", "camp").Revoked })
 	stolen := must(member.Load(f.agent.State))
-	_, err := stolen.Dialer(network.OS{}, rand.Reader).Dial(t.Context(),
-		channel.Server{URLs: []string{"https://" + last.home.TLS}, Key: must(member.Load(last.home.Data)).Grant.Key}, stolen.Grant)
+	_, err := stolen.Dialer(network.OS{}, rand.Reader).Dial(t.Context(), mirrorServer(last.home), stolen.Grant)
 	if last.expect(files); protocol.CodeOf(err) != protocol.CodeRevoked {
 		t.Errorf("the mirror says to a revoked device: %v", err)
 	}
@@ -143,6 +142,14 @@ func TestRulingsSpreadToAMirrorThatCannotReachHome(t *testing.T) {
 }
 
 func TestAMirrorCannotForgeRollBackOrRevive(t *testing.T) {
+	t.Parallel()
+	t.Run("home first", func(t *testing.T) { checkRogueMirror(t, false) })
+	t.Run("mirror first", func(t *testing.T) { checkRogueMirror(t, true) })
+}
+
+// checkRogueMirror has a mirror try its luck at home and at an honest mirror. When the mirror is asked
+// first, home is away, so that nothing can put a mistake right before the test sees it.
+func checkRogueMirror(t *testing.T, mirrorFirst bool) {
 	t.Parallel()
 	site, atHome := rawSite(t)
 	honest, rogue := audience{t, atHome.home.StartMirror("honest", false)}, rawRedeem(t, atHome.home, "rogue", protocol.RoleMirror)
@@ -166,9 +173,17 @@ func TestAMirrorCannotForgeRollBackOrRevive(t *testing.T) {
 	sealed := forged.Sealed("camp", rogue.dialer.Identity)
 	pending := offer(site, site.entry("pending", []byte("true bytes")))
 	ownGrant := protocol.Grant{Role: protocol.RoleSite, Name: "camp", Key: rogue.grant.Key, Epoch: site.grant.Epoch}.Signed(rogue.dialer.Identity)
-	servers := map[audience]channel.Server{atHome: rogue.server,
-		honest: {URLs: []string{"https://" + honest.home.TLS}, Key: must(member.Load(honest.home.Data)).Grant.Key}}
-	for reader, server := range servers {
+	readers := []audience{atHome, honest}
+	if mirrorFirst {
+		slices.Reverse(readers)
+		atHome.home.Kill()
+	}
+	servers := map[audience]channel.Server{atHome: rogue.server, honest: mirrorServer(honest.home)}
+	for _, reader := range readers {
+		if mirrorFirst && reader == atHome {
+			atHome.home.Restart()
+		}
+		server := servers[reader]
 		rogue.server, rogue.conn = server, must(rogue.dialer.Dial(t.Context(), server, rogue.grant))
 		rogue.send(rogue.word())
 		rogue.send(&protocol.Rulings{Rulings: []protocol.Ruling{protocol.Ruling{Role: "site", Name: "camp", Epoch: protocol.MaxNumber, Down: true}.Signed(rogue.dialer.Identity)}})

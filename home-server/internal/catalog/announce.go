@@ -33,10 +33,14 @@ func (c *Catalog) Announce(grant protocol.Grant, a *protocol.Announce) (counter 
 		if err != nil {
 			return err
 		}
+		if before.held && c.IsMirror() {
+			return protocol.Errorf(protocol.CodeForbidden, "this mirror no longer carries the site")
+		}
 		highest, err := highest(tx, grant)
 		if err != nil {
 			return err
 		}
+		var paths []protocol.Path
 		folders := newFolders(tx)
 		for i, entry := range a.Entries {
 			if entry.Version.Counter <= counter {
@@ -49,24 +53,35 @@ func (c *Catalog) Announce(grant protocol.Grant, a *protocol.Announce) (counter 
 			if counter = entry.Version.Counter; counter > highest {
 				err = addLatest(tx, folders, k, offer)
 			} else {
-				_, err = c.merge(tx, folders, k, offer, protocol.Ruling{}, func(key) {})
+				err = c.merge(tx, folders, k, offer, protocol.Ruling{}, vouched, func(key) {})
 			}
 			if err != nil {
 				return err
 			}
+			paths = append(paths, k.path)
 			changed(k)
+		}
+		if err := c.applyWithdrawals(tx, grant.Site(), paths); err != nil {
+			return err
+		}
+		if c.IsMirror() {
+			if err := c.markOwed(tx, grant.Site(), a.Entries); err != nil {
+				return err
+			}
 		}
 		counter = max(counter, min(a.Through, protocol.MaxNumber))
 		if err := before.checkGrowth(tx, grant.Site()); err != nil {
 			return err
 		}
 		if before.held && !a.More {
-			changed(key{site: grant.Site()})
+			if err := c.endHold(tx, grant, changed); err != nil {
+				return err
+			}
 		}
-		_, err = tx.Exec(`UPDATE grants SET announced = ?1 WHERE role = ?2 AND name = ?3 AND epoch = ?4;
-			UPDATE members SET held = ?5 WHERE role = ?2 AND name = ?3 AND held`,
-			counter, grant.Role, grant.Name, grant.Epoch, a.More)
-		return errors.Join(err, folders.save(), recordTerms(tx, grant.Site(), a, changed), markOutdated(tx, grant.Site(), a.Outdated, changed))
+		_, err = tx.Exec(`UPDATE grants SET announced = ?1 WHERE role = ?2 AND name = ?3 AND epoch = ?4`,
+			counter, grant.Role, grant.Name, grant.Epoch)
+		through := protocol.Version{Epoch: grant.Epoch, Counter: counter}
+		return errors.Join(err, folders.save(), c.shareTerms(tx, grant.Site(), through, *a, changed), markOutdated(tx, grant.Site(), a.Outdated, changed))
 	})
 	return counter, err
 }

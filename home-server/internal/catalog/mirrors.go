@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/fieldcast/fieldcast/internal/database"
 	"github.com/fieldcast/fieldcast/protocol"
@@ -23,21 +26,85 @@ func (c *Catalog) IsMirror() bool { return c.Own.Role == protocol.RoleMirror }
 // Trusted reports whether it may hold private files.
 func (c *Catalog) Trusted() bool { return c.Own.Trusted }
 
-// BeMirror makes the catalog that of a mirror with this key and grant, and hides the sites that it has not chosen.
+// BeMirror makes the catalog that of a mirror with this key and grant. The sites that it has not chosen
+// are hidden, and left to Erase. It refuses to drop a site of which it has files that home may lack.
 func (c *Catalog) BeMirror(seed []byte, home protocol.Key, grant protocol.Grant, sites []protocol.Site) error {
 	joined, err := json.Marshal(standing{&home, &grant})
-	chosen, failure := json.Marshal(append([]protocol.Site{}, sites...))
-	if err = errors.Join(err, failure); err != nil {
+	if err != nil {
+		return err
+	}
+	chosen, err := json.Marshal(append([]protocol.Site{}, sites...))
+	if err != nil {
 		return err
 	}
 	err = c.db.Write(func(tx *sql.Tx) error {
+		// The one connection that writes keeps this setting.
+		if _, err := tx.Exec(`PRAGMA secure_delete = ON`); err != nil {
+			return err
+		}
+		if err := checkNothingOwed(tx, sites); err != nil {
+			return err
+		}
 		// Agents leave private files out for a mirror that is not trusted, so with a new grant they start over.
 		_, err := tx.Exec(`UPDATE grants SET announced = 0 WHERE ?1;
-			UPDATE members SET held = ?2 AND paths > 0 AND name NOT IN (SELECT value FROM json_each(?3)) WHERE role = 'site'`,
-			c.Own != grant, len(sites) > 0, string(chosen))
-		return errors.Join(err, set(tx, "identity", seed), set(tx, "mirror", joined))
+			DELETE FROM settings WHERE name = ?4 AND ?1;
+			UPDATE members SET held = EXISTS (SELECT 1 FROM grants g WHERE g.role = 'site' AND g.name = members.name)
+				AND (?2 AND name NOT IN (SELECT value FROM json_each(?3)) OR EXISTS (SELECT 1 FROM settings WHERE name = ?4)) WHERE role = 'site'`,
+			c.Own != grant, len(sites) > 0, string(chosen), barredSetting)
+		if err != nil {
+			return err
+		}
+		return errors.Join(dropHeld(tx, grant.Trusted), set(tx, "identity", seed), set(tx, "mirror", joined))
 	})
-	return errors.Join(err, c.identify())
+	if err != nil {
+		return err
+	}
+	return c.identify()
+}
+
+// checkNothingOwed fails if a choice of sites leaves out one whose only copy of a file may be here.
+func checkNothingOwed(tx *sql.Tx, chosen []protocol.Site) error {
+	owed, err := owedCounts(tx)
+	if err != nil || len(chosen) == 0 {
+		return err
+	}
+	for _, site := range slices.Sorted(maps.Keys(owed)) {
+		if !slices.Contains(chosen, site) {
+			return fmt.Errorf("--site leaves out %[1]s, but this mirror has %[2]s of it that home may lack: add --site %[1]s, "+
+				"and drop it once `home-server list` here shows none owed to home", site, english.Plural(owed[site], "file", ""))
+		}
+	}
+	return nil
+}
+
+// dropHeld prepares the sites that are no longer carried for Erase. If one is chosen again, its agent starts over.
+func dropHeld(tx *sql.Tx, trusted bool) error {
+	_, err := tx.Exec(`UPDATE grants SET announced = 0 WHERE role = 'site' AND name IN (SELECT name FROM members WHERE role = 'site' AND held)`)
+	return errors.Join(err, forgetNames(tx, trusted))
+}
+
+// barredSetting has the reason for which home has barred this mirror's present grant.
+const barredSetting = "barred"
+
+// Barred returns the reason that was given to Bar, or "".
+func (c *Catalog) Barred() (string, error) {
+	reason, err := c.setting(barredSetting)
+	return string(reason), err
+}
+
+// Bar records that this mirror is revoked or replaced. It would hear of no more withdrawals, so it
+// drops all its sites until it has a new grant.
+func (c *Catalog) Bar(reason string) error {
+	err := c.db.Write(func(tx *sql.Tx) error {
+		if _, err := tx.Exec(`UPDATE members SET held = TRUE WHERE role = 'site'`); err != nil {
+			return err
+		}
+		return errors.Join(dropHeld(tx, false), set(tx, barredSetting, []byte(reason)))
+	})
+	if err != nil {
+		return err
+	}
+	return c.heed(notice{Paths: []string{""}})
 }
 
 func checkRoomForMirror(tx *sql.Tx, name protocol.Name) error {

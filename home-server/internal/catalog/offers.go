@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/database"
@@ -21,36 +20,41 @@ type Holding struct {
 }
 
 // shown selects the resources of site ?1 that a peer may know of, with their latest entries l and the
-// served ones s that it may have. ?2 says that it is trusted, and ?3 that this is home.
+// served ones s that it may have. ?2 says that it is trusted, and ?3 that this is home. A peer that is not
+// trusted is offered a withdrawal without a digest in place of the entries, where there is one.
 const shown = ` FROM resources r CROSS JOIN entries l ON l.id = latest JOIN members m ON role = 'site' AND name = r.site
 	LEFT JOIN entries s ON s.id = served AND (?2 OR l.id = served AND l.content IS NULL OR NOT (l.private OR s.private OR hidden))
-	WHERE r.site = ?1 AND NOT (down OR held) AND (?2 OR exposed)
+	WHERE r.site = ?1 AND NOT (down OR held) AND (?2 OR exposed AND (l.content IS NULL OR NOT EXISTS (SELECT 1 FROM withdrawals w
+			WHERE w.site = r.site AND w.path = r.path AND evidence IN (2, 3) AND (w.epoch, w.counter) >= (l.epoch, l.counter))))
 		AND (?3 OR l.seal IS NOT NULL OR l.epoch = m.epoch AND NOT revoked) AND `
 
 // Sites returns those that have, or have had, files.
 func (c *Catalog) Sites() ([]protocol.Site, error) {
-	return database.All(c.db, func(s *protocol.Site) []any { return []any{s} }, `SELECT name FROM members WHERE role = 'site' AND paths > 0`)
+	return database.All(c.db, func(s *protocol.Site) []any { return []any{s} }, `SELECT name FROM members
+		WHERE role = 'site' AND (paths > 0 OR EXISTS (SELECT 1 FROM withdrawals WHERE site = name))`)
 }
+
+// visitedAtOnce bounds the rows that a comparison reads in one query.
+const visitedAtOnce = 4096
 
 // Holdings visits all of a site's.
 func (c *Catalog) Holdings(site protocol.Site, trusted bool, visit func(Holding)) error {
-	const atOnce = 4096
 	for after := protocol.Path(""); ; {
 		page, err := database.All(c.db, func(h *Holding) []any {
 			return []any{&h.Path, &h.Latest.Epoch, &h.Latest.Counter, &h.Served.Epoch, &h.Served.Counter, &h.Sealed, &h.Exposed}
 		}, `SELECT r.path, l.epoch, l.counter, coalesce(s.epoch, 0), coalesce(s.counter, 0), ?3 OR l.seal IS NOT NULL, exposed`+shown+
-			`r.path > ?4 ORDER BY r.path LIMIT ?5`, site, trusted, !c.IsMirror(), after, atOnce)
+			`r.path > ?4 ORDER BY r.path LIMIT ?5`, site, trusted, !c.IsMirror(), after, visitedAtOnce)
 		for _, h := range page {
 			visit(h)
 			after = h.Path
 		}
-		if err != nil || len(page) < atOnce {
+		if err != nil || len(page) < visitedAtOnce {
 			return err
 		}
 	}
 }
 
-// Offers returns the latest and the served versions of some paths, as far as a peer may know of them.
+// Offers returns the latest and the served versions of some paths and their withdrawals, as far as a peer may know of them.
 func (c *Catalog) Offers(site protocol.Site, trusted bool, paths []protocol.Path) (*protocol.IHave, error) {
 	list, err := json.Marshal(paths)
 	if err != nil {
@@ -63,28 +67,28 @@ func (c *Catalog) Offers(site protocol.Site, trusted bool, paths []protocol.Path
 		listed   bool
 	}
 	rows, err := database.All(c.db, func(r *row) []any {
-		return []any{&r.Path, &r.Version.Epoch, &r.Version.Counter, &r.Size, database.Into(r.Digest[:]), &r.Private, &r.Deleted, &r.OnDemand,
+		return []any{&r.Path, &r.Version.Epoch, &r.Version.Counter, &r.Size, database.Into(r.Digest[:]), &r.Private, &r.Deleted, &r.OnDemand, &r.Unlocated,
 			&r.Proof.Index, &r.siblings, database.Into(r.Proof.Signature[:]), database.Into(r.Seal[:]), &r.Held, &r.Exposed, &r.listed,
 			database.Into(r.grant.Key[:]), database.Into(r.grant.Signature[:])}
-	}, `SELECT e.path, e.epoch, e.counter, coalesce(c.size, 0), c.digest, e.private, e.content IS NULL, e.on_demand,
+	}, `SELECT e.path, e.epoch, e.counter, coalesce(c.size, 0), c.digest, e.private, e.content IS NULL, e.on_demand, e.unlocated,
 			e.leaf, e.siblings, e.signature, e.seal, e.id IS NOT DISTINCT FROM given AND e.content IS NOT NULL, exposed, listed, g.key, g.signature
 		FROM (SELECT latest, s.id AS given, exposed, listed`+shown+`r.path IN (SELECT value FROM json_each(?4))) AS o
 		CROSS JOIN entries e ON e.id IN (latest, given) LEFT JOIN contents c ON c.id = e.content
 		JOIN grants g ON g.role = 'site' AND g.name = ?1 AND g.epoch = e.epoch ORDER BY e.epoch, e.counter`, site, trusted, !c.IsMirror(), string(list))
+	if err != nil {
+		return nil, err
+	}
 	m := &protocol.IHave{Site: site}
 	for _, r := range rows {
-		for sibling := range slices.Chunk(r.siblings, len(protocol.Digest{})) {
-			r.Proof.Siblings = append(r.Proof.Siblings, protocol.Digest(sibling))
-		}
+		r.Proof.Siblings = splitDigests(r.siblings)
 		if !c.IsMirror() {
 			r.Offer = r.Sealed(site, c.Identity)
 		}
-		if r.grant.Role, r.grant.Name, r.grant.Epoch = protocol.RoleSite, protocol.Name(site), r.Version.Epoch; !slices.Contains(m.Grants, r.grant) {
-			m.Grants = append(m.Grants, r.grant)
-		}
-		m.Offers, m.Listed = append(m.Offers, r.Offer), r.listed
+		addGrant(m, r.grant, r.Version.Epoch)
+		m.Offers = append(m.Offers, r.Offer)
+		m.Listed = r.listed
 	}
-	return m, err
+	return m, c.offerWithdrawals(m, trusted, string(list))
 }
 
 // Giving is a version whose bytes a peer may have.

@@ -10,27 +10,6 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// Hide takes paths from readers until a version as late as the one named is announced.
-func (c *Catalog) Hide(grant protocol.Grant, m *protocol.Hide) error {
-	if len(m.Paths) > protocol.MaxEntries {
-		return protocol.Errorf(protocol.CodeTooLarge, "a HIDE holds at most %d paths", protocol.MaxEntries)
-	}
-	return c.publish(grant.Site(), func(tx *sql.Tx, changed func(key)) error {
-		if err := checkCurrent(tx, grant); err != nil {
-			return err
-		}
-		for path, v := range m.Paths {
-			changed(key{grant.Site(), path})
-			_, err := tx.Exec(`UPDATE resources SET hidden = TRUE WHERE site = ? AND path = ?
-				AND EXISTS (SELECT 1 FROM entries WHERE id = latest AND (epoch, counter) < (?, ?))`, grant.Site(), path, v.Epoch, v.Counter)
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
 // SetLinks replaces a site's links.
 func (c *Catalog) SetLinks(grant protocol.Grant, links []protocol.Link) error {
 	return c.write(grant.Name, func(tx *sql.Tx) error {

@@ -47,8 +47,8 @@ func (c *Catalog) reread(name protocol.Name) error {
 
 // ruled follows a change to a name's epoch or ruling.
 //
-// A mirror withdraws the versions of a barred epoch that home has not sealed: its device may have
-// been in other hands. They stay on disk, and give way to whatever else is offered for their paths.
+// On a mirror, the versions of a barred epoch that home has not sealed are void: their device may have
+// been in other hands. They give way to whatever else is offered for their paths. Their withdrawals stay.
 func (c *Catalog) ruled(tx *sql.Tx, role protocol.Role, name protocol.Name) error {
 	if !c.IsMirror() || role != protocol.RoleSite {
 		return c.tell(tx, notice{Ruled: name})

@@ -23,7 +23,7 @@ const (
 	listed, lastBits = 32, 60
 )
 
-// item is a site or a path. Its sum stands for all that a peer may know of it.
+// item is a site, a path or a path's withdrawal. Its sum stands for all that a peer may know of it.
 type item struct {
 	key, sum uint64
 	name     string
@@ -77,6 +77,14 @@ func (m *Mesh) paths(of scope) (items []item, err error) {
 	err = m.Catalog.Holdings(of.site, of.trusted, func(h catalog.Holding) {
 		text = fmt.Appendf(text[:0], "%s %s %t %t %s", h.Latest, h.Served, h.Sealed, h.Exposed, h.Path)
 		items = append(items, item{hashOf([]byte(h.Path)), hashOf(text), string(h.Path)})
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = m.Catalog.Withdrawals(of.site, of.trusted, func(w catalog.WithdrawalState) {
+		text = fmt.Appendf(text[:0], "%s %t %t %s", w.Version, w.Sealed, w.Cancelled, w.Path)
+		// No path begins with a slash.
+		items = append(items, item{hashOf([]byte("/" + w.Path)), hashOf(text), string(w.Path)})
 	})
 	if err == nil {
 		m.sums.mu.Lock()

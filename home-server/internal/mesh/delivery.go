@@ -127,8 +127,9 @@ func (d *delivery) queue(m *protocol.SendMe) error {
 	return d.withdraw(gone)
 }
 
+// give goes by the peer's trust alone, so that a mirror which has lost its own can hand on what it owes.
 func (d *delivery) give(v protocol.Version) (catalog.Giving, error) {
-	return d.link.Catalog.Give(d.site, v, d.link.trusted)
+	return d.link.Catalog.Give(d.site, v, d.link.peer.Grant.Trusted)
 }
 
 func (d *delivery) withdraw(versions []protocol.Version) error {

@@ -70,6 +70,8 @@ func (m *Mesh) serve(conn *channel.Conn, peer protocol.Grant) error {
 
 func (l *link) dialled() bool { return l.conn.URL != "" }
 
+func (l *link) isWithHome() bool { return l.peer.Grant.Role == protocol.RoleHome }
+
 // shares reports whether both sides carry a site.
 func (l *link) shares(site protocol.Site) bool { return l.peer.Carries(site) && l.Own.Carries(site) }
 
@@ -120,7 +122,13 @@ func (l *link) run() error {
 	defer l.add(l)()
 	l.workers.Go(l.Catalog.Rulings.Attend(l.conn, protocol.RoleSite, protocol.RoleNeighbor, protocol.RoleMirror))
 	l.workers.Go(l.write)
+	if err := l.offerAllTerms(); err != nil {
+		return l.worded(err)
+	}
 	l.workers.Go(func() { l.stop(l.worded(l.keepOffering())) })
+	if l.isWithHome() {
+		l.workers.Go(func() { l.stop(l.worded(l.keepAskingHome())) })
+	}
 	l.workers.Go(l.doubtChoice)
 	l.introduce()
 	err := l.open()
@@ -153,6 +161,12 @@ func (l *link) handle(m protocol.Message) error {
 		return l.compare(m)
 	case *protocol.IHave:
 		return l.take(m)
+	case *protocol.Terms:
+		return l.takeTerms(m)
+	case *protocol.Owed:
+		return l.answerOwed(m)
+	case *protocol.Safe:
+		return l.takeSafe(m)
 	case *protocol.SendMe:
 		return l.deliver(m)
 	case *protocol.Relay:

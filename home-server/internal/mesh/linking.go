@@ -80,17 +80,24 @@ func (k *linker) reloaded() bool {
 
 // plan dials the peers that are wanted, lets go of the others, and returns when to look again.
 func (k *linker) plan(ctx context.Context) (wait time.Duration) {
-	own, others, links, now := k.Own, k.mirrors(), k.linksFor(""), time.Now()
-	if own.Grant = k.Catalog.Own; k.Catalog.IsMirror() {
-		others = append(slices.Clip(others), protocol.Mirror{Grant: protocol.HomeGrant(k.Catalog.Home), URLs: k.Home.URLs})
+	if refusal := k.Catalog.Rulings.Bars(k.Catalog.Own); refusal != nil && k.Catalog.IsMirror() {
+		k.bar(refusal)
 	}
+	links := k.linksFor("")
+	if refusal := k.Barred(); refusal != nil {
+		for _, l := range links {
+			l.stop(refusal)
+		}
+		return lastRetry
+	}
+	now := time.Now()
 	linked, accepted, chosen := map[protocol.Key]bool{}, map[protocol.Key]bool{}, map[protocol.Key]bool{}
 	for _, l := range links {
 		key := l.peer.Grant.Key
 		linked[key], accepted[key] = true, accepted[key] || !l.dialled()
 	}
 	wait = reviewEvery
-	for _, order := range orders(own, others, now) {
+	for _, order := range k.candidates(now) {
 		for _, peer := range order {
 			key := peer.Grant.Key
 			if chosen[key] {
@@ -109,7 +116,7 @@ func (k *linker) plan(ctx context.Context) (wait time.Duration) {
 	for _, l := range links {
 		key := l.peer.Grant.Key
 		// Of two that have dialled each other at once, the one with the greater key gives way.
-		spare := l.dialled() && (!chosen[key] || accepted[key] && keyNumber(own.Grant.Key) > keyNumber(key))
+		spare := l.dialled() && (!chosen[key] || accepted[key] && keyNumber(k.Catalog.Own.Key) > keyNumber(key))
 		if refusal := k.Catalog.Rulings.Bars(l.peer.Grant); refusal != nil {
 			l.stop(refusal)
 		} else if spare && l.quiet() {
@@ -118,6 +125,22 @@ func (k *linker) plan(ctx context.Context) (wait time.Duration) {
 	}
 	k.review(now)
 	return wait
+}
+
+// candidates returns the orders of peers, in each of which this server wants a link to the first that answers.
+func (k *linker) candidates(now time.Time) [][]ranked {
+	own := k.Own
+	own.Grant = k.Catalog.Own
+	if !k.Catalog.IsMirror() {
+		return orders(own, k.mirrors(), now)
+	}
+	home := protocol.Mirror{Grant: protocol.HomeGrant(k.Catalog.Home), URLs: k.Home.URLs}
+	all := orders(own, append(slices.Clip(k.mirrors()), home), now)
+	if k.owing.Load() {
+		// Only home can say that it has a file.
+		all = append(all, []ranked{{Mirror: &home}})
+	}
+	return all
 }
 
 var errSpare = errors.New("other links will do")
@@ -152,9 +175,6 @@ func (k *linker) dial(ctx context.Context, peer protocol.Mirror) ending {
 	if err != nil {
 		return ending{peer, 0, err}
 	}
-	if peer.Grant.Role == protocol.RoleHome {
-		k.refusal.Store(nil)
-	}
 	_, leave, err := k.Enter(conn, peer.Grant)
 	if err != nil {
 		conn.Close(err)
@@ -181,8 +201,7 @@ func (k *linker) rest(e ending) {
 		level = slog.LevelWarn
 	}
 	if home && (code == protocol.CodeRevoked || code == protocol.CodeFenced) {
-		level = slog.LevelError
-		k.refusal.Store(protocol.Errorf(protocol.CodeForbidden, "this mirror takes nothing: %v", e.cause))
+		k.bar(e.cause)
 	}
 	if said := e.cause.Error(); said != a.said {
 		a.said = said

@@ -50,10 +50,12 @@ type Mesh struct {
 	idle atomic.Bool
 	// refusal is home's reason, once it has barred this mirror.
 	refusal atomic.Pointer[protocol.Error]
-	roster  roster
-	sums    sums
-	pulses  pulses
-	needs   needs
+	// owing says that this mirror has files that home may lack.
+	owing  atomic.Bool
+	roster roster
+	sums   sums
+	pulses pulses
+	needs  needs
 	// rates has that of the last delivery to each peer, by its name. They outlast the links.
 	rates sync.Map
 	// missed has the chosen sites that have been warned of.
@@ -70,30 +72,33 @@ func New(config Config) (*Mesh, error) {
 		pulses: pulses{elsewhere: map[protocol.Site]*sighting{}, reads: map[protocol.Site]map[protocol.Path]int{}},
 		needs:  needs{bySite: map[protocol.Site]map[protocol.Path]*need{}}}
 	m.idle.Store(!m.Catalog.IsMirror())
+	reason, err := m.Catalog.Barred()
+	if err != nil {
+		return nil, err
+	}
+	if reason != "" {
+		m.refuse(reason)
+	}
 	return m, m.loadRoster()
 }
 
-// Run keeps up the links until ctx ends.
+// Run keeps up the links, and has a mirror erase what it may not keep, until ctx ends.
 func (m *Mesh) Run(ctx context.Context) {
-	var pulsing sync.WaitGroup
-	pulsing.Go(func() { m.keepPulsing(ctx) })
+	var workers sync.WaitGroup
+	workers.Go(func() { m.keepPulsing(ctx) })
+	if m.Catalog.IsMirror() {
+		workers.Go(func() { m.keepErasing(ctx) })
+	}
 	m.keepLinked(ctx)
-	pulsing.Wait()
+	workers.Wait()
 	m.roster.telling.Wait()
 }
 
-// Barred returns home's refusal of this mirror, if it has met one.
-func (m *Mesh) Barred() error {
-	if refusal := m.refusal.Load(); refusal != nil {
-		return refusal
-	}
-	return nil
-}
-
-// Changed offers paths to the peers. It takes what catalog.Watcher.Paths does.
+// Changed offers paths to the peers, and the terms of their site. It takes what catalog.Watcher.Paths does.
 func (m *Mesh) Changed(site protocol.Site, paths []protocol.Path) {
 	for _, l := range m.linksFor(site) {
 		l.offer(site, paths)
+		m.beat.Wake()
 	}
 }
 

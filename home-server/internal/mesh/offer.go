@@ -26,6 +26,9 @@ type offers struct {
 	news     wakeup.Call
 	// common is what either side has lately offered, and need not be told.
 	common map[offered]marks
+	// dirtyTerms are the sites whose terms may have changed, and commonTerms has the last that either side sent.
+	dirtyTerms  map[protocol.Site]bool
+	commonTerms map[protocol.Site]protocol.Terms
 }
 
 type offered struct {
@@ -37,12 +40,14 @@ type marks struct{ held, sealed, exposed bool }
 
 func newOffers() offers {
 	return offers{dirty: map[protocol.Site]map[protocol.Path]bool{}, again: map[protocol.Site]bool{},
-		presence: map[protocol.Site]protocol.Pulse{}, news: wakeup.New(), common: map[offered]marks{}}
+		presence: map[protocol.Site]protocol.Pulse{}, news: wakeup.New(), common: map[offered]marks{},
+		dirtyTerms: map[protocol.Site]bool{}, commonTerms: map[protocol.Site]protocol.Terms{}}
 }
 
 func (l *link) offer(site protocol.Site, paths []protocol.Path) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.dirtyTerms[site] = true
 	for _, path := range paths {
 		if path == "" {
 			l.again[site] = true
@@ -102,6 +107,14 @@ func (l *link) keepOffering() (err error) {
 func (l *link) nextTask() func() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	// Terms go first: they may withhold what the offers would otherwise publish.
+	for site := range l.dirtyTerms {
+		delete(l.dirtyTerms, site)
+		if site == "" {
+			return l.offerAllTerms
+		}
+		return func() error { return l.tellTerms(site) }
+	}
 	for site, dirty := range l.dirty {
 		var paths []protocol.Path
 		for path := range dirty {
@@ -143,12 +156,19 @@ func (l *link) tellOf(site protocol.Site, paths []protocol.Path) error {
 	if err != nil {
 		return err
 	}
+	// A peer may have erased a file that was withdrawn, so it hears of that again whatever it has known.
+	withdrawn := map[protocol.Path]bool{}
+	for _, w := range m.Withdrawals {
+		withdrawn[w.Path] = true
+	}
 	l.mu.Lock()
-	if m.Offers = slices.DeleteFunc(m.Offers, func(o protocol.Offer) bool { return !l.remember(site, o) }); len(m.Offers) > 0 {
+	m.Offers = slices.DeleteFunc(m.Offers, func(o protocol.Offer) bool { return !l.remember(site, o) && !withdrawn[o.Path] })
+	empty := len(m.Offers)+len(m.Withdrawals) == 0
+	if !empty {
 		l.busy = time.Now()
 	}
 	l.mu.Unlock()
-	if len(m.Offers) == 0 {
+	if empty {
 		return nil
 	}
 	return l.conn.SendBulk(m)
@@ -164,14 +184,22 @@ func (l *link) take(m *protocol.IHave) error {
 		l.remember(m.Site, o)
 	}
 	l.mu.Unlock()
-	lacking, doubt, err := l.Catalog.Take(m, l.trusted)
-	if doubt != nil && !l.doubted {
+	// Unlocated lets readers have a file unchecked while it arrives, and it is not signed.
+	for i := range m.Offers {
+		m.Offers[i].Unlocated = m.Offers[i].Unlocated && l.peer.Grant.Trusted
+	}
+	taken, err := l.Catalog.Take(m, l.trusted || m.Handover && !l.Catalog.IsMirror())
+	if taken.Doubt != nil && !l.doubted {
 		l.doubted = true
-		l.Log.Warn("passed over an offer", "from", l.peer.Grant.Name, "site", m.Site, "cause", doubt)
+		l.Log.Warn("passed over an offer", "from", l.peer.Grant.Name, "site", m.Site, "cause", taken.Doubt)
 	}
 	if err != nil {
 		return err
 	}
-	l.want(m.Site, lacking)
+	if len(taken.Withdrawn) > 0 {
+		l.Log.Warn("a device that is now revoked or replaced had deleted files or made them private, so they are no longer served: "+
+			"see `home-server status SITE`", "site", m.Site, "files", len(taken.Withdrawn), "from", l.peer.Grant.Name)
+	}
+	l.want(m.Site, taken.Lacking)
 	return nil
 }

@@ -7,14 +7,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fieldcast/fieldcast/home-server/internal/ingest"
 	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
 const (
-	// A server looks at its agents every lookEvery. It tells of each change, and of each agent again
-	// after presenceEvery. That is believed for presenceLasts, or until the links that brought it end.
+	// A server looks at its agents every lookEvery, and after each change to a site. It tells of what differs,
+	// and of each agent again after presenceEvery. That is believed for presenceLasts, or until the links that brought it end.
 	lookEvery, presenceEvery, presenceLasts = time.Second, 10 * time.Second, 30 * time.Second
 	// Reads are passed on every readsEvery, or after beatPause if one has found its file lacking.
 	readsEvery, beatPause = 5 * time.Second, 100 * time.Millisecond
@@ -24,6 +23,9 @@ const (
 
 // pulses is the state of what floods the mesh unsigned: where agents are, and what readers read.
 type pulses struct {
+	// believing keeps the catalog and elsewhere in step while a pulse is taken.
+	believing sync.Mutex
+
 	mu     sync.RWMutex
 	serial int64
 	// seen holds the pulses that have come since turned, and before those of the spell before.
@@ -41,8 +43,8 @@ type pulseID struct {
 }
 
 func (m *Mesh) keepPulsing(ctx context.Context) {
-	var told map[protocol.Site]ingest.Presence
-	var toldAll, looked, toldReads time.Time
+	var told map[protocol.Site]agentState
+	var toldAll, toldReads time.Time
 	for linked := map[*link]bool{}; ctx.Err() == nil; backoff.Sleep(ctx, beatPause) {
 		var due <-chan time.Time
 		if links := m.linksFor(""); len(links) > 0 {
@@ -54,9 +56,7 @@ func (m *Mesh) keepPulsing(ctx context.Context) {
 			for _, l := range links {
 				linked[l] = true
 			}
-			if all || now.Sub(looked) >= lookEvery {
-				told, looked = m.tellPresence(told, all), now
-			}
+			told = m.tellPresence(told, all)
 			if m.tellReads(now.Sub(toldReads) >= readsEvery) {
 				toldReads = now
 			}
@@ -98,11 +98,18 @@ func (m *Mesh) flood(pulse protocol.Pulse, from *link) {
 
 func (l *link) feel(m *protocol.Pulses) error {
 	for _, pulse := range m.Pulses {
-		if len(m.Pulses) > protocol.MaxEntries || len(pulse.Reads) > protocol.MaxEntries {
+		if len(m.Pulses) > protocol.MaxEntries || max(len(pulse.Reads), len(pulse.Outdated)) > protocol.MaxEntries {
 			return protocol.Errorf(protocol.CodeTooLarge, "a PULSES holds at most %d, of %[1]d paths each", protocol.MaxEntries)
 		} else if pulse.Site == "" || !l.shares(pulse.Site) {
 			return errNotShared(pulse.Site)
-		} else if pulse.Origin == l.origin() || !l.pulses.hear(pulse, l) {
+		} else if pulse.Origin == l.origin() {
+			continue
+		}
+		news, err := l.hearPulse(pulse)
+		if err != nil {
+			return err
+		}
+		if !news {
 			continue
 		}
 		l.flood(pulse, l)

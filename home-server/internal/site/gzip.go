@@ -63,6 +63,7 @@ func (s *Server) loadGzip(d download) (*object, error) {
 	source := s.open(d.file, d.plain, nil)
 	defer source.Close()
 	var body bytes.Buffer
+	body.Grow(int(d.Size))
 	if err := compress(&body, source, hotGzipLevel); err != nil || int64(body.Len()) > d.Size*9/10 {
 		return &object{}, err
 	}

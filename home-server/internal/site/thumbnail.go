@@ -16,8 +16,9 @@ import (
 const (
 	// A picture above largePicture bytes gets no thumbnail.
 	largePicture = 64_000_000
-	// mostThumbnails are being made at a time. Those who wait for their turn hold no memory, and may leave.
-	mostThumbnails = 1
+	// Package preview bounds the memory of decoding, but does not notice a reader who has left. So only
+	// mostThumbnails are handed to it at a time, and no work is done for those who give up waiting.
+	mostThumbnails = 4
 )
 
 // blank stands for a picture that cannot be decoded.

@@ -23,8 +23,6 @@ type caches struct {
 	planning sync.Mutex
 }
 
-type thumbnails = caches
-
 // thumbnail returns nothing for a picture that cannot be decoded.
 func (c *caches) thumbnail(file *judged) ([]byte, error) {
 	return c.thumbnails.get(file.key(), func() ([]byte, int, error) {

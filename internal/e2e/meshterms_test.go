@@ -7,19 +7,19 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// locatedSidecar is a file that readers get byte for byte only if positions are public.
-var locatedSidecar = []byte(`<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+// mirroredSidecar is a file that readers get byte for byte only if positions are public.
+var mirroredSidecar = []byte(`<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
 <rdf:Description xmlns:exif="http://ns.adobe.com/exif/1.0/" exif:GPSLatitude="12,20.4N" exif:GPSLongitude="45,40.2E"/></rdf:RDF></x:xmpmeta>`)
 
 func givesPositions(a audience) bool {
-	return string(a.get("photo.xmp").Body) == string(locatedSidecar)
+	return string(a.get("photo.xmp").Body) == string(mirroredSidecar)
 }
 
 func TestPositionsAreOnOnlyByHomesWordAndOffByAnyones(t *testing.T) {
 	t.Parallel()
 	site, atHome := rawSite(t)
 	homeServer := site.server
-	site.publish("photo.xmp", locatedSidecar)
+	site.publish("photo.xmp", mirroredSidecar)
 	near := audience{t, atHome.home.StartMirror("near", false)}
 	far := audience{t, atHome.home.StartMirror("far", false)}
 	rogue := rawRedeem(t, atHome.home, "rogue", protocol.RoleMirror)
@@ -30,7 +30,7 @@ func TestPositionsAreOnOnlyByHomesWordAndOffByAnyones(t *testing.T) {
 		}
 	}
 	for _, mirror := range []audience{near, far} {
-		awaitOnDisk(mirror, locatedSidecar)
+		awaitOnDisk(mirror, mirroredSidecar)
 		if givesPositions(mirror) {
 			t.Fatal("a mirror gives positions by default")
 		}

@@ -29,22 +29,51 @@ var ReadmeNames = []string{"README.md", "readme.md", "Readme.md", "README.MD"}
 var markdown = goldmark.New(goldmark.WithExtensions(extension.Linkify, extension.Strikethrough, extension.TaskList,
 	extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))))
 
-// RenderReadme renders as much of a Markdown file as a page has room for.
+// RenderReadme renders as much of a Markdown file as a page has room for. The same text is rendered only once.
 func RenderReadme(name string, file io.Reader) (Readme, error) {
 	source, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), readmeBytes+1))
-	for cut := false; err == nil; cut = true {
-		var out bytes.Buffer
-		document := markdown.Parser().Parse(text.NewReader(source))
-		fitIn(document)
-		if err = markdown.Renderer().Render(&out, source, document); err == nil && max(out.Len(), len(source)) <= readmeBytes {
-			return Readme{name, template.HTML(out.String()), cut}, nil
+	if err != nil {
+		return Readme{}, err
+	}
+	readme := readmes.get(source)
+	readme.Name = name
+	return readme, nil
+}
+
+// renderToFit shortens the source until it fits. Markdown that would swell out of all proportion is shown as text.
+func renderToFit(source []byte) Readme {
+	asText := false
+	for cut := false; ; cut = true {
+		var html template.HTML
+		if !asText {
+			html, asText = renderMarkdown(source)
+		}
+		if asText {
+			html = template.HTML("<pre>" + template.HTMLEscapeString(string(source)) + "</pre>")
+		}
+		if max(len(html), len(source)) <= readmeBytes {
+			return Readme{HTML: html, Cut: cut}
 		}
 		source = bytes.ToValidUTF8(source[:len(source)*2/3], nil)
 		if line := bytes.LastIndexByte(source, '\n'); line > len(source)/2 {
 			source = source[:line]
 		}
 	}
-	return Readme{}, err
+}
+
+// renderMarkdown gives up on a source that swells.
+func renderMarkdown(source []byte) (html template.HTML, swells bool) {
+	if tablesSwell(source) || nestingSwells(source) {
+		return "", true
+	}
+	document := markdown.Parser().Parse(text.NewReader(source))
+	if linksSwell(document) {
+		return "", true
+	}
+	fitIn(document)
+	var out bytes.Buffer
+	_ = markdown.Renderer().Render(&out, source, document) // Writing to memory cannot fail.
+	return template.HTML(out.String()), false
 }
 
 // fitIn puts headings below the page's own, and turns pictures on other hosts into links.

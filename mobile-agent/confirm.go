@@ -35,7 +35,7 @@ func (c *confirmCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	confirmation := privacy.Confirmation{Path: path, Shown: holds.Fingerprint()}
+	confirmation := privacy.Confirmation{Path: string(path), Shown: holds.Fingerprint()}
 	listed := printHolds(holds, confirmation)
 	if !listed && path == "" {
 		_, err := fmt.Println("No file is held back from readers. Held deletions are confirmed in the console, or with publish --confirm-deletions.")

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"net/http"
 	"slices"
@@ -22,17 +23,30 @@ type oracle struct {
 	floor     map[string]int
 	announced map[protocol.Version]protocol.Entry
 	changes   map[protocol.Path]int
+	// withheld has the paths that the agent has called private, and knownSecrets the contents, since it last lost its state.
+	withheld     map[string]bool
+	knownSecrets map[protocol.Digest]bool
 	// mismatches counts home's refusals of wrong bytes.
 	mismatches int
 	reads      int
 }
 
 func newOracle(t *testing.T) *oracle {
-	return &oracle{t: t, past: map[string][]protocol.Digest{}, floor: map[string]int{},
+	return &oracle{t: t, past: map[string][]protocol.Digest{}, floor: map[string]int{}, withheld: map[string]bool{}, knownSecrets: map[protocol.Digest]bool{},
 		announced: map[protocol.Version]protocol.Entry{}, changes: map[protocol.Path]int{}}
 }
 
-func private(path string) bool { return strings.HasPrefix(path, "notes/") }
+const rules = `private = ["notes/", "cases.db"]` + "\n" + `ignore = ["drafts/"]`
+
+// private reports whether the rules keep a path from readers.
+func private(path string) bool {
+	return strings.HasPrefix(path, "notes/") || strings.HasPrefix(path, "drafts/") || strings.HasPrefix(path, "cases.db")
+}
+
+// secretMark stands throughout all that is written to a private path, and nowhere else.
+var secretMark = []byte("<SECRET>")
+
+func isSecret(data []byte) bool { return bytes.Contains(data, secretMark) }
 
 func (o *oracle) history(path string) []protocol.Digest {
 	if o.past[path] == nil {
@@ -70,6 +84,7 @@ func (o *oracle) reading(path string) func(status int, body []byte) {
 		switch i := slices.Index(past[floor:], digest); {
 		case private(path) && status != http.StatusNotFound:
 			o.t.Errorf("a reader of the private %s got status %d", path, status)
+		case status != http.StatusOK && o.withheld[path]:
 		case !slices.Contains(past, digest):
 			o.t.Errorf("a reader of %s got %d bytes that it never held", path, len(body))
 		case i < 0:
@@ -84,8 +99,15 @@ func (o *oracle) overhear(m protocol.Message) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch m := m.(type) {
+	case *protocol.Hide:
+		for path := range m.Paths {
+			o.withheld[string(path)] = true
+		}
 	case *protocol.Announce:
 		for _, e := range m.Entries {
+			if e.Private {
+				o.withheld[string(e.Path)], o.knownSecrets[e.Digest] = true, true
+			}
 			if earlier, known := o.announced[e.Version]; !known {
 				o.changes[e.Path]++
 			} else if earlier != e {
@@ -121,4 +143,17 @@ func (o *oracle) restored() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	clear(o.floor)
+}
+
+// knows reports whether the agent has shown that it knows some bytes to be private.
+func (o *oracle) knows(data []byte) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.knownSecrets[sha256.Sum256(data)]
+}
+
+func (o *oracle) stateIsLost() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	clear(o.knownSecrets)
 }

@@ -31,7 +31,7 @@ func few[T any](usual, racing T) T {
 	return usual
 }
 
-// With fewer than ten files, and one that stays, no deletion is held.
+// paths are those that are edited.
 var paths = []string{"a.txt", "b.bin", "c.log", "maps/d.bin", "maps/e.txt", "maps/old/f.bin", "notes/g.txt", "notes/h.bin"}
 
 // A seed fixes what is done and when. The order of goroutines within an instant is still
@@ -66,6 +66,8 @@ type script struct {
 	restore func()
 	// forgot says that the agent has lost its state since that backup, and orphans that home was then put back.
 	forgot, orphans bool
+	// faultyRules says that an agent would refuse to start, and damagedRules that they are not as they were written.
+	faultyRules, damagedRules bool
 	// reading is held by the reader during a request.
 	reading chan struct{}
 }
@@ -89,26 +91,25 @@ func (s *script) play(w *world) {
 		for ; ctx.Err() == nil; backoff.Sleep(ctx, time.Duration(random.Int64N(int64(time.Second)))) {
 			s.reading <- struct{}{}
 			w.read(ctx, paths[random.IntN(len(paths))])
+			w.read(ctx, besideSecrets[random.IntN(len(besideSecrets))])
 			<-s.reading
 		}
 	})
-	for range 60 {
-		act := s.edit
-		if s.IntN(3) == 0 {
-			act = s.fault
-		}
+	for range 70 {
+		act := pick(s, s.edit, s.edit, s.edit, s.edit, s.fault, s.fault, s.mishandleSecrets)
 		w.agent.Log.Info("SCRIPT " + act())
 		time.Sleep(time.Duration(s.Int64N(int64(pick(s, 100*time.Millisecond, time.Second, time.Second, 3*time.Second, 12*time.Second)))))
 	}
 	s.heal()
 	stop()
 	reader.Wait()
+	s.endExposure()
 	// Neither side knows any longer what was deleted meanwhile, so that stays until deletions are confirmed again.
 	if s.orphans {
 		w.stopAgent()
 		w.startAgent()
 	}
-	w.converge(paths...)
+	w.converge(slices.Concat(paths, besideSecrets)...)
 }
 
 func (s *script) content() []byte {
@@ -122,30 +123,30 @@ func (s *script) content() []byte {
 func (s *script) edit() string {
 	path := pick(s, paths...)
 	old, exists := s.files[path]
+	// An edit of what may not have been read yet could leave nothing to know a private file's copy by.
 	switch at, kind := s.IntN(len(old)+1), s.IntN(8); {
-	case !exists || kind == 0:
-		s.write(path, s.content())
+	case !exists || kind == 0 || isSecret(old) && !private(path) && kind <= 4:
+		s.writeFresh(path, s.content())
 	case kind == 1:
-		s.write(path, noise(s.Uint64(), len(old)))
+		s.writeFresh(path, noise(s.Uint64(), len(old)))
 	case kind <= 3:
 		s.write(path, slices.Concat(old, noise(s.Uint64(), 1+s.IntN(5000))))
 	case kind == 4:
 		s.write(path, slices.Concat(old[:at], noise(s.Uint64(), 100), old[at:]))
 	case kind == 5:
-		s.write(path, s.files[pick(s, slices.Sorted(maps.Keys(s.files))...)])
+		return s.copy(pick(s, slices.Sorted(maps.Keys(s.files))...), path)
 	case kind == 6:
 		s.remove(path)
 		return "remove " + path
 	default:
-		to := pick(s, slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return p == path })...)
-		s.rename(path, to)
-		return "move " + path + " to " + to
+		return s.move(path, pick(s, slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return p == path })...))
 	}
 	return fmt.Sprint("write ", path, " ", len(s.files[path]))
 }
 
 // heal ends every fault, among them a power cut that has struck meanwhile.
 func (s *script) heal() {
+	s.mendRules()
 	s.laptop.Restore()
 	s.proxy.meddle(func(m *meddling) { *m = meddling{} })
 	s.disk.setBefore(nil)
@@ -178,25 +179,41 @@ func (s *script) fault() string {
 		"long silence":    func() { s.laptop.Silence(); time.Sleep(40 * time.Second); s.laptop.Restore() },
 		"repeat messages": func() { s.proxy.meddle(func(m *meddling) { m.repeats = 0.5 }) },
 		"lose an answer":  func() { s.proxy.meddle(func(m *meddling) { m.deafen = true }) },
-		"kill the agent":  func() { s.killAgent(); s.edit(); s.startAgent() },
+		"kill the agent":  func() { s.killAgent(); s.edit(); s.mendFaultyRules(); s.startAgent() },
 		"power cut":       func() { s.rebootHome(s.IntN(2) == 0) },
 		"power cut in a write": func() {
 			s.inSteps(func(d *memDisk) error { s.cutPower(d); return nil })
 		},
-		"disk fault": func() { s.inSteps(func(*memDisk) error { return syscall.EIO }) },
-		"lose the state": func() {
-			s.heal()
-			s.killAgent()
-			s.edit()
-			s.proxy.forget()
-			s.join()
-			s.forgot = true
-		},
+		"disk fault":          func() { s.inSteps(func(*memDisk) error { return syscall.EIO }) },
+		"lose the state":      s.loseState,
 		"back up, or restore": s.backUpOrRestore,
 	}
 	name := pick(s, slices.Sorted(maps.Keys(faults))...)
 	faults[name]()
 	return name
+}
+
+// loseState replaces the device. Only home can then know which copies of private files were held, so they
+// either reach it first, or leave the folder.
+func (s *script) loseState() {
+	s.heal()
+	exposed := s.exposed()
+	homeKnows := len(exposed) > 0 && s.IntN(2) == 0
+	if homeKnows {
+		s.awaitQuiet()
+	}
+	s.killAgent()
+	s.stateIsLost()
+	if !homeKnows {
+		s.removeAll(exposed)
+		s.edit()
+	}
+	s.proxy.forget()
+	s.join()
+	if homeKnows {
+		s.awaitQuiet()
+	}
+	s.forgot = true
 }
 
 func (s *script) backUpOrRestore() {

@@ -89,6 +89,8 @@ type world struct {
 	events                         chan string
 	// files are those in the folder.
 	files map[string][]byte
+	// confirming has converge release whatever is held.
+	confirming bool
 }
 
 // inWorld runs test once the agent has joined. It ends only if nothing outlives the programs.
@@ -105,7 +107,7 @@ func inWorld(t *testing.T, seed uint64, prepare func(*world), test func(*world))
 				t.Log(text[max(len(text)-12_000, 0):])
 			}
 		}()
-		check(os.WriteFile(filepath.Join(w.agent.Folder, ".fieldcast.toml"), []byte(`private = ["notes/"]`), 0o644))
+		check(os.WriteFile(filepath.Join(w.agent.Folder, ".fieldcast.toml"), []byte(rules), 0o644))
 		if prepare != nil {
 			prepare(w)
 		}
@@ -260,7 +262,11 @@ func (w *world) read(ctx context.Context, path string) (status int, body []byte,
 		return 0, nil, ""
 	}
 	defer response.Body.Close()
-	if body, err = io.ReadAll(response.Body); err != nil || response.StatusCode == http.StatusInternalServerError {
+	body, err = io.ReadAll(response.Body)
+	if isSecret(body) {
+		w.t.Errorf("a reader of %s got private bytes, with status %d", path, response.StatusCode)
+	}
+	if err != nil || response.StatusCode == http.StatusInternalServerError {
 		return 0, nil, ""
 	}
 	judge(response.StatusCode, body)
@@ -271,15 +277,36 @@ type status struct {
 	Online, Scanning bool
 	Problem          string
 	Pending          struct{ Files int }
+	HeldDeletions    int `json:"held_deletions"`
+	Held             struct {
+		Files       int
+		Fingerprint string
+	}
+}
+
+// ask calls one of the agent's routes.
+func (w *world) ask(method, route string, body any) *http.Response {
+	request := must(http.NewRequest(method, "http://127.0.0.1:7070"+route, bytes.NewReader(must(json.Marshal(body)))))
+	request.Header.Set("Authorization", "Bearer "+string(bytes.TrimSpace(must(os.ReadFile(filepath.Join(w.agent.State, "token"))))))
+	return must(client(w.laptop).Do(request))
 }
 
 func (w *world) status() (s status) {
-	request := must(http.NewRequest(http.MethodGet, "http://127.0.0.1:7070/api/status", nil))
-	request.Header.Set("Authorization", "Bearer "+string(bytes.TrimSpace(must(os.ReadFile(filepath.Join(w.agent.State, "token"))))))
-	response := must(client(w.laptop).Do(request))
+	response := w.ask(http.MethodGet, "/api/status", nil)
 	defer response.Body.Close()
 	check(json.NewDecoder(response.Body).Decode(&s))
 	return s
+}
+
+// confirm releases the files and the deletions that are held.
+func (w *world) confirm() {
+	s := w.status()
+	if s.Held.Files > 0 {
+		check(w.ask(http.MethodPost, "/api/confirm", map[string]string{"Shown": s.Held.Fingerprint}).Body.Close())
+	}
+	if s.HeldDeletions > 0 {
+		check(w.ask(http.MethodPost, "/api/confirm-deletions", map[string]int{"Held": s.HeldDeletions}).Body.Close())
+	}
 }
 
 // divergence names a way in which home is not yet as the folder is.
@@ -306,6 +333,9 @@ func (w *world) converge(paths ...string) {
 	began := time.Now()
 	for pause := time.Second; ; pause += pause / 4 {
 		time.Sleep(pause)
+		if w.confirming {
+			w.confirm()
+		}
 		if found := w.divergence(paths); found == "" || w.t.Failed() {
 			return
 		} else if time.Since(began) > 15*time.Minute {

@@ -9,6 +9,16 @@ import "os"
 // Identity returns that of a folder within this one.
 func (f *Folder) Identity(name string) string { return identityAt(f.join(name)) }
 
+// FileIdentity returns that of a file.
+func (f *Folder) FileIdentity(name string) string {
+	file, _, err := f.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	return identityOf(file)
+}
+
 func identityAt(dir string) string {
 	// With the final dot, a FIFO that has taken the folder's place is not opened.
 	file, err := os.Open(dir + string(os.PathSeparator) + ".")

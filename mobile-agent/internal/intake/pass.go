@@ -44,7 +44,7 @@ func (in *Intake) pass(ctx context.Context, names map[string]hint) (due time.Tim
 		return due, err
 	default:
 		due = earliest(due, in.settling.next())
-		in.opening.passed(due.IsZero())
+		in.opening.passed(in.settling)
 	}
 	in.unfinished = err != nil
 	left, failure := in.describe(time.Now())

@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"path"
@@ -19,19 +18,28 @@ const heldWarning = "files are held as private, although the rules do not say so
 
 // opening is the time in which the agent takes in the folder as it was at the start.
 type opening struct {
-	// first says that the state has never published.
-	first bool
+	// first says that the state has never published. scanned says that the folder has been walked since the start.
+	first, scanned bool
+	// unsettled has the names that the first scan found, and that have yet to be read.
+	unsettled map[string]bool
 	// vanished are the private files that went while the agent was not running.
 	vanished []state.File
-	// scanned is when the first scan ended.
-	scanned time.Time
 }
 
-// passed notes the end of a pass. The opening ends once all files have settled, or have had time to.
-func (o *opening) passed(idle bool) {
-	o.scanned = cmp.Or(o.scanned, time.Now())
-	if idle || time.Since(o.scanned) > quietCoarse+time.Second {
-		o.first, o.vanished = false, nil
+// includes reports whether a file is being read for the first time since it was found at the start.
+func (o *opening) includes(name string) bool { return !o.scanned || o.unsettled[name] }
+
+// passed notes the end of a pass, which has left some files settling.
+func (o *opening) passed(left settling) {
+	unsettled := map[string]bool{}
+	for name := range left {
+		if o.includes(name) {
+			unsettled[name] = true
+		}
+	}
+	o.scanned, o.unsettled = true, unsettled
+	if len(unsettled) == 0 {
+		o.vanished = nil
 	}
 }
 
@@ -44,7 +52,7 @@ func (in *Intake) guard(s *survey) error {
 		}
 	}
 	for p, old := range s.known {
-		if _, present := s.found[p]; !present && old.Private && old.Stamp != state.Kept && in.opening.scanned.IsZero() {
+		if _, present := s.found[p]; !present && old.Private && old.Stamp != state.Kept && !in.opening.scanned {
 			in.opening.vanished = append(in.opening.vanished, old)
 		}
 		if old.Private {
@@ -100,6 +108,21 @@ func (in *Intake) noteUnread(s *survey) {
 			s.judge.NoteUnread(folder.File{Name: name}, state.File{})
 		}
 	}
+}
+
+// noteWaiting has the state know the private files that have to wait for their next version, in case they are moved meanwhile.
+func (in *Intake) noteWaiting(s *survey) error {
+	for p, name := range s.found {
+		// Most files settle at once, and are not worth a write.
+		if since, behind := in.behind[name]; behind && time.Since(since) >= heldPoll || in.rests[name].changed {
+			waiting := s.known[p]
+			waiting.Name = name
+			if err := s.judge.NoteWaiting(waiting); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // logHolds tells of the holds that begin with the survey's records.
@@ -189,7 +212,6 @@ func (in *Intake) compareWithHome(s *survey) error {
 	}
 	in.logHolds(&survey{records: held})
 	in.opening.first = false
-	s.judge.First = false
 	in.publish(func(v *View) {
 		in.atHome = nil
 		v.Idle = false

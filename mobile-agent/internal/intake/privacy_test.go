@@ -56,7 +56,7 @@ func (f *field) wantPublic(held int, want ...protocol.Path) {
 	}
 }
 
-func (f *field) confirm(path protocol.Path) {
+func (f *field) confirm(path string) {
 	f.Helper()
 	holds, err := privacy.LoadHolds(f.config.State)
 	f.must(err)
@@ -129,6 +129,16 @@ func TestNoSideEffectMakesAPrivateFilePublic(t *testing.T) {
 			f.move("notes", "archive")
 			f.start()
 		}, 3},
+		"it is saved anew and moved while it waits under [every]": {func(f *field) {
+			f.needIdentities()
+			f.write(folder.RulesFile, notesArePrivate+"\n[every]\n'*.db' = '1h'")
+			for _, rows := range []string{"second rows", "third rows"} {
+				f.pass(settle)
+				f.saveAnew("cases.db", rows)
+			}
+			f.pass(settle)
+			f.move("cases.db", "export")
+		}, 1},
 		"the pattern is mistyped after a rename": {func(f *field) {
 			f.move("cases.db", "cases-all.db")
 			f.pass(settle)

@@ -104,6 +104,7 @@ func (in *Intake) read(ctx context.Context, s *survey, file folder.File) (err er
 	if file.PhotoStamp() != "" {
 		err = s.judge.DecideCopy(&next, old, photo)
 	} else {
+		s.judge.First = in.opening.first && in.opening.includes(file.Name)
 		err = s.judge.Decide(&next, old, opened)
 	}
 	if err != nil {

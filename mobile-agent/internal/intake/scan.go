@@ -60,7 +60,7 @@ func within[V any](set map[string]V, name string) bool {
 func (in *Intake) scan(ctx context.Context, names map[string]hint) error {
 	s := &survey{names: names, known: map[protocol.Path]state.File{}, found: map[protocol.Path]string{}, skipped: map[string]error{}}
 	s.readPhotos = map[protocol.Path]state.File{}
-	s.judge = &privacy.Judge{Folder: in.Folder, State: in.State, Rules: in.rules, First: in.opening.first}
+	s.judge = &privacy.Judge{Folder: in.Folder, State: in.State, Rules: in.rules}
 	in.addCopies(names)
 	in.addFoldersWithStrayRules(names)
 	for name := range names {
@@ -99,7 +99,7 @@ func (in *Intake) scan(ctx context.Context, names map[string]hint) error {
 	maps.DeleteFunc(in.skipped, func(name string, _ error) bool { return within(names, name) })
 	maps.Copy(in.skipped, s.skipped)
 	in.noteIgnored(s)
-	return nil
+	return in.noteWaiting(s)
 }
 
 // addCopies has a photo and its copy looked at together.

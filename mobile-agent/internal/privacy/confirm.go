@@ -41,14 +41,14 @@ func (h Holds) Fingerprint() string {
 // Confirmation is a person's word that held files may be public.
 type Confirmation struct {
 	// Path, unless empty, narrows that to a file or a subfolder.
-	Path protocol.Path
+	Path string
 	// Shown is the fingerprint of the holds that the person saw.
 	Shown string
 }
 
 // Covers reports whether c is for a held file. A photo takes its copy with it.
 func (c Confirmation) Covers(path protocol.Path) bool {
-	return c.Path == "" || strings.HasPrefix(string(path)+"/", string(c.Path)+"/") || preview.Original(string(path)) == string(c.Path)
+	return c.Path == "" || strings.HasPrefix(string(path)+"/", c.Path+"/") || preview.Original(string(path)) == c.Path
 }
 
 // Confirm ends the holds that c covers, and returns how many. Without a path, it also gives up rules that are lost.

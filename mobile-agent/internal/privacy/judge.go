@@ -1,6 +1,8 @@
 package privacy
 
 import (
+	"slices"
+
 	"github.com/fieldcast/fieldcast/internal/preview"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
@@ -14,7 +16,7 @@ type Judge struct {
 	Folder *folder.Folder
 	State  *state.State
 	Rules  *folder.Rules
-	// First says that the state has never published. Nothing was private before, so files that are alike are no copies.
+	// First says that the next file was there before the state first published. Nothing was private then, so it is no copy.
 	First bool
 
 	tracer
@@ -116,17 +118,25 @@ func (j *Judge) NoteFolder(name string) error {
 	if name == "" || !j.Rules.IsPrivateFolder(name) {
 		return nil
 	}
-	secret := state.Secret{Name: name + "/", Origin: name + "/", Identity: j.Folder.Identity(name)}
+	return j.rememberIdentity(state.Secret{Name: name + "/", Origin: name + "/", Identity: j.Folder.Identity(name)})
+}
+
+// NoteWaiting remembers a private file whose present bytes may not be read for a while. An editor may have saved it as a new file.
+func (j *Judge) NoteWaiting(f state.File) error {
+	secret, is := j.secretAt(f)
+	if !is {
+		return nil
+	}
+	secret.Identity = j.Folder.FileIdentity(f.Name)
+	return j.rememberIdentity(secret)
+}
+
+func (j *Judge) rememberIdentity(secret state.Secret) error {
 	if secret.Identity == "" {
 		return nil
 	}
 	known, err := j.State.SecretsWithIdentity(secret.Identity)
-	for _, other := range known {
-		if other.Name == secret.Name {
-			return nil
-		}
-	}
-	if err != nil {
+	if err != nil || slices.ContainsFunc(known, func(other state.Secret) bool { return other.Name == secret.Name }) {
 		return err
 	}
 	return j.State.AddSecrets(secret)

@@ -25,7 +25,7 @@ type Secret struct {
 
 func addSecret(tx *sql.Tx, s Secret) error {
 	_, err := tx.Exec(`DELETE FROM secrets WHERE name = ?1 AND origin = ?2 AND (digest IS NULL OR digest = ?4) AND coalesce(identity, ?3) = ?3;
-		UPDATE secrets SET head = NULL WHERE name = ?1 AND head IS NOT NULL;
+		UPDATE secrets SET head = NULL WHERE name = ?1 AND head IS NOT NULL AND ?5 != 0;
 		INSERT INTO secrets VALUES (NULL, ?1, ?2, nullif(?3, ''), nullif(?4, zeroblob(32)), nullif(?5, 0), ?6);
 		DELETE FROM secrets WHERE id IN (SELECT id FROM secrets WHERE name = ?1 ORDER BY id DESC LIMIT -1 OFFSET ?7)`,
 		s.Name, s.Origin, s.Identity, s.Digest[:], s.Head, s.Size, keptSecrets)

@@ -14,6 +14,8 @@ func (s *Status) Conclude() {
 	switch {
 	case !s.Running:
 		s.Summary = "Not running"
+	case !s.Online && s.Budget.Offline:
+		s.Summary = "Offline to save the budget"
 	case !s.Online:
 		s.Summary = "Offline"
 	case len(s.Concerns) > 0:

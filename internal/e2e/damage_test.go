@@ -17,6 +17,7 @@ import (
 	"github.com/fieldcast/fieldcast/home-server/home"
 	"github.com/fieldcast/fieldcast/internal/disk"
 	"github.com/fieldcast/fieldcast/internal/rig"
+	"github.com/fieldcast/fieldcast/protocol"
 )
 
 // noisyText shrinks by a quarter when it is compressed.
@@ -230,6 +231,38 @@ func TestDamageThatADeliveryToAMirrorMeetsIsSentAgain(t *testing.T) {
 		m := f.mirror("shelter")
 		m.expect(45*time.Second, "a.bin", data, "current")
 		f.expect(0, "a.bin", data, "current")
+	})
+}
+
+func TestDamageIsNotPassedOnAsAFileArrives(t *testing.T) {
+	t.Parallel()
+	site := audience{t, rig.StartHome(t)}
+	agent := rawJoin(t, site.home, "camp")
+	data := noise("a", 300_000)
+	v := agent.announce("a.bin", data)
+	agent.ask(rawStart(v), protocol.VerdictGo)
+	agent.expectPost(http.StatusNoContent, v, rawPiece(v, data, 0, 200_000))
+	rotten := bytes.Clone(data[:200_000])
+	copy(rotten[100_000:], "rotten")
+	piecesOf(t, site.home)[0].replace(rotten)
+	if r := site.get("a.bin"); completed(r) || bytes.Contains(r.Body, []byte("rotten")) {
+		t.Errorf("damage was passed on: %d, %d bytes, %v", r.Status, len(r.Body), r.Err)
+	}
+}
+
+func TestAPopularFileIsServedRightFromMemory(t *testing.T) {
+	inVirtualTime(t, func(f *virtualField) {
+		data := noise("a", 1_000_000)
+		f.write("a.bin", data)
+		f.await(time.Minute, "a.bin", data)
+		for range 20 {
+			f.expect(time.Second, "a.bin", data, "current")
+		}
+		f.rotAt(data, 500_000)
+		r := f.get("a.bin", "Range", "bytes=400000-")
+		if !bytes.Equal(r.Body, data[400_000:]) || !strings.HasSuffix(r.Header.Get("Cache-Status"), "memory") {
+			f.t.Errorf("got %d bytes, %v, %v", len(r.Body), r.Header, r.Err)
+		}
 	})
 }
 

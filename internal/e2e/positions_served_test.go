@@ -19,10 +19,10 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// phoneLatitude is the value in a picture fromAPhone, and sidecarLatitude that in locatedSidecar.
+// phoneLatitude is the value in a picture fromAPhone, and sidecarLatitude that in phoneSidecar.
 var phoneLatitude, sidecarLatitude = bytes.Repeat([]byte{0, 0, 0, 0x23, 0, 0, 0, 1}, 3), []byte("12,20.4N")
 
-var locatedSidecar = []byte(`<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+var phoneSidecar = []byte(`<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
 <rdf:Description xmlns:exif="http://ns.adobe.com/exif/1.0/" exif:GPSLatitude="12,20.4N" exif:GPSLongitude="45,40.2E"/>
 </rdf:RDF></x:xmpmeta>` + strings.Repeat(" ", 500))
 
@@ -89,11 +89,11 @@ func TestSidecarsAreCleanedByNameAndAlsoWhenCompressed(t *testing.T) {
 	t.Parallel()
 	site := audience{t, startHome(t)}
 	agent := rawJoin(t, site.home, "camp")
-	agent.publish("a.xmp", locatedSidecar)
+	agent.publish("a.xmp", phoneSidecar)
 	agent.publish("track.txt", droneSubtitles)
 	agent.announce("clip.srt", droneSubtitles)
 	zipped := site.get("a.xmp", "Accept-Encoding", "gzip")
-	if text := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(zipped.Body))))); len(text) != len(locatedSidecar) || bytes.Contains(text, sidecarLatitude) || namesDigest(zipped, locatedSidecar) {
+	if text := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(zipped.Body))))); len(text) != len(phoneSidecar) || bytes.Contains(text, sidecarLatitude) || namesDigest(zipped, phoneSidecar) {
 		t.Errorf("the sidecar is %v %s", zipped.Header, text)
 	}
 	for range 2 {

@@ -2,6 +2,7 @@ package site
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -37,16 +38,11 @@ func (s *Server) serveThumbnail(w http.ResponseWriter, r *http.Request, v view, 
 		if !s.Limits.Afford(w, r) {
 			return nil
 		}
-		select {
-		case s.hot.shrinking <- struct{}{}:
-		case <-r.Context().Done():
+		var err error
+		o, err = s.makeThumbnail(r.Context(), key, servedFile(v.Site, resource))
+		if r.Context().Err() != nil {
 			return nil
 		}
-		var err error
-		o, _, err = s.hot.get(key, func() (*object, error) { return s.shrink(servedFile(v.Site, resource)) })
-		// The next in line may want the same thumbnail.
-		s.hot.cache.Wait()
-		<-s.hot.shrinking
 		if err != nil {
 			return explain(w, r, err)
 		}
@@ -58,6 +54,20 @@ func (s *Server) serveThumbnail(w http.ResponseWriter, r *http.Request, v view, 
 	}
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(o.body))
 	return nil
+}
+
+// makeThumbnail waits for its turn, unless ctx ends first.
+func (s *Server) makeThumbnail(ctx context.Context, key string, f file) (*object, error) {
+	select {
+	case s.hot.shrinking <- struct{}{}:
+		defer func() { <-s.hot.shrinking }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	o, _, err := s.hot.get(key, func() (*object, error) { return s.shrink(f) })
+	// The next in line may want the same thumbnail.
+	s.hot.cache.Wait()
+	return o, err
 }
 
 func (s *Server) shrink(f file) (*object, error) {
@@ -73,7 +83,7 @@ func (s *Server) shrink(f file) (*object, error) {
 	return &object{body: small, etag: etag(sha256.Sum256(small), "-thumbnail")}, nil
 }
 
-// watchedFile keeps a failure to read, which a decoder would pass over or take for a flaw of the picture.
+// watchedFile keeps a failure to read, so that it is not taken for a flaw of the picture and remembered.
 type watchedFile struct {
 	stored
 	failure error

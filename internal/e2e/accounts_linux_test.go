@@ -59,9 +59,7 @@ func TestAnotherAccountNeedsTheToken(t *testing.T) {
 	curlAs(t, otherUID, "-XPUT", "-dx", "--oauth2-bearer", consoleToken(f), publisher.URL+"/api/files/invited")
 	curlAs(t, 0, "-XPUT", "-dx", publisher.URL+"/api/files/own")
 	expectTree(t, f.folder, tree{"invited": []byte("x"), "own": []byte("x")})
-	if !strings.Contains(publisher.Stdout(), "Console  "+publisher.URL+"/\n") {
-		t.Errorf("the owner needs no token, yet publish printed %s", publisher.Stdout())
-	}
+	rig.Eventually(t, "publish prints no token", func() bool { return strings.Contains(publisher.Stdout(), publisher.URL+"/\n") })
 }
 
 func TestAnAgentThatRunsAsTheSystemAdmitsWhoeverJoined(t *testing.T) {
@@ -76,6 +74,47 @@ func TestAnAgentThatRunsAsTheSystemAdmitsWhoeverJoined(t *testing.T) {
 	}
 	if answer := curlAs(t, otherUID, status); !strings.HasSuffix(answer, "200") {
 		t.Errorf("the owner of the state gets %.200s", answer)
+	}
+}
+
+// Root runs the port forwarders through which any account can call.
+func TestRootNeedsTheTokenOfAUsersAgent(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("only root can run a program as another account")
+	}
+	f := newField(t)
+	// No other account can reach what lies in t.TempDir.
+	dir := must(os.MkdirTemp("", "fieldcast-user-"))
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	const prepare = `cp "$1" "$0/agent"; cp -R "$2" "$0/state"; mkdir "$0/folder"; chown -R "$3" "$0"`
+	user := fmt.Sprint(otherUID)
+	rig.StartBinary(t, nil, "sh", "-ec", prepare, dir, rig.Binary(t, rig.MobileAgent), f.agent.State, user).Result().OK(t)
+	publisher := rig.StartBinary(t, nil, rig.Need(t, "setpriv"), "--reuid", user, "--regid", user, "--clear-groups", "--pdeathsig", "keep",
+		dir+"/agent", "publish", dir+"/folder", "--state", dir+"/state", "--listen", "127.0.0.1:0")
+	status := "http://" + must(publisher.Listening())["http"] + "/api/status"
+	for uid, want := range map[uint32]string{otherUID: "200", otherUID + 1: "401", 0: "401"} {
+		if answer := curlAs(t, uid, status); !strings.HasSuffix(answer, want) {
+			t.Errorf("user %d gets %.200s; want %s", uid, answer, want)
+		}
+	}
+}
+
+func TestTheTokenIsNeededAndPrintedWhereAccountsCannotBeTold(t *testing.T) {
+	t.Parallel()
+	if exec.Command("unshare", "--map-root-user", "--mount", "true").Run() != nil {
+		t.Skip("this needs Linux's namespaces")
+	}
+	f := newField(t)
+	publisher := rig.StartBinary(t, nil, "unshare", "--map-root-user", "--mount", "sh", "-ec", `mount -t tmpfs none /proc; exec "$0" "$@"`,
+		rig.Binary(t, rig.MobileAgent), "publish", f.folder, "--state", f.agent.State, "--listen", "127.0.0.1:0")
+	console := "http://" + must(publisher.Listening())["http"]
+	if r := rig.Get(console + "/api/status"); r.Status != http.StatusUnauthorized || !strings.Contains(string(r.Body), "cannot tell which account") {
+		t.Fatalf("without the token: %d %.200s", r.Status, r.Body)
+	}
+	rig.Eventually(t, "publish prints the token", func() bool { return strings.Contains(publisher.Stdout(), console+"/#token="+consoleToken(f)) })
+	if policy := rig.Get(console).Header.Get("Content-Security-Policy"); !strings.Contains(policy, "frame-ancestors 'none'") {
+		t.Errorf("the page, which needs no token, can be framed: %s", policy)
 	}
 }
 

@@ -17,6 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/fieldcast/fieldcast/internal/browser"
 	"github.com/fieldcast/fieldcast/internal/rig"
 )
@@ -143,6 +145,30 @@ func TestADropKeepsItsDestination(t *testing.T) {
 	}
 	console.WaitText("#added", "Added 3")
 	expectTree(t, f.folder, want)
+}
+
+// The agent asks before it has read the file, while the browser is still sending.
+func TestTheConsoleAsksAboutALargeChosenFileThatOnlyHomeKeeps(t *testing.T) {
+	t.Parallel()
+	chromium, f := browser.Start(t), newField(t)
+	f.seed(tree{".fieldcast.toml": []byte(`keep = ["*.bin"]`), "survey.bin": []byte("kept"), "index.txt": []byte("index")})
+	f.remove("survey.bin")
+	console := chromium.Open(f.agent.Publish(f.folder).URL, "status of 409")
+	console.WaitText("#state", "Online, up to date")
+	chosen := t.TempDir()
+	large := make([]byte, 30_000_000)
+	writeTree(t, chosen, tree{"survey.bin": large})
+	choose := chromedp.SetUploadFiles(chromedp.CSS("#files"), []string{filepath.Join(chosen, "survey.bin")})
+
+	browser.Eval[bool](console, "Boolean(window.confirm = () => false)")
+	console.Do(choose)
+	console.WaitText("#added", "survey.bin was left as it is")
+	browser.Eval[bool](console, "Boolean(window.confirm = text => text.includes('only home has that file'))")
+	console.Do(choose)
+	console.WaitText("#added", "Added 1 file.")
+	if !bytes.Equal(must(os.ReadFile(f.name("survey.bin"))), large) {
+		t.Error("the file is not as it was chosen")
+	}
 }
 
 func TestADropAsksBeforeItReplacesWhatOnlyHomeHas(t *testing.T) {

@@ -45,7 +45,7 @@ export function showHeld(held) {
   setRows("privacy-files", held.examples, (row, { path, reason }) => {
     const cell = row.insertCell();
     cell.appendChild(document.createElement("bdi")).textContent = path;
-    Object.assign(cell.appendChild(document.createElement("p")), { className: "aside", textContent: sentence(reason) });
+    Object.assign(cell.appendChild(document.createElement("p")), { className: "aside", textContent: reason });
   });
   setText("privacy-more", unlisted ? `And ${count(unlisted, "more file")}, which the button releases too.` : "");
   setText("release", label(held));

@@ -130,6 +130,7 @@ func (s *server) run(ctx context.Context, invite *protocol.Invite) error {
 		if err := s.relay.Join(identity.Dialer(s.Network, s.Random), identity.Grant, identity.Home.Key); err != nil {
 			return err
 		}
+		channel.FollowRenewals(secure, s.TLSCert, s.TLSKey, s.Log)
 		group.Go(func() error {
 			return serve.HTTP(ctx, tls.NewListener(limits.Listener(s.secure), secure), limits.Handler(s.peerRoutes(identity)), s.Log)
 		})

@@ -18,6 +18,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
 
+	"github.com/fieldcast/fieldcast/internal/memory"
 	"github.com/fieldcast/fieldcast/internal/redact"
 )
 
@@ -70,6 +71,7 @@ func run(parser *kong.Kong, common *Common) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second interrupt kills.
+	go memory.Restrain(ctx)
 	command.BindTo(ctx, (*context.Context)(nil))
 	if common.LogFormat == "json" {
 		return command.Run(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: worded})), common)

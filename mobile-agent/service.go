@@ -17,6 +17,7 @@ import (
 	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/local"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/station"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
@@ -52,7 +53,7 @@ func (c *installCommand) arguments() ([]string, error) {
 		return nil, &cli.ExitError{Code: cli.ExitUsage, Err: errors.New("--once, --dry-run, --confirm-deletions and --join are for one run: leave them out of a service")}
 	}
 	_, unjoined := state.Member(c.State)
-	_, rules := dir.Rules()
+	rules := publish.withJudge(func(*privacy.Judge, bool) error { return nil })
 	_, settings := station.Load(c.State)
 	return append([]string{"publish"}, arguments...), cmp.Or(unjoined, rules, settings)
 }

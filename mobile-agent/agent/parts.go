@@ -52,14 +52,14 @@ func assemble(config Config, m member.Member, st *state.State) (*parts, error) {
 	if err = errors.Join(err, failure); err != nil {
 		return nil, err
 	}
-	shelf := &record.Shelf{}
-	shelf.Use(last, limit)
 	a := &parts{Config: config, desk: &local.Desk{}}
 	a.Log = a.desk.Logger(config.Log)
 	incoming.Recover(st, a.Log)
+	shelf := &record.Shelf{GaveWay: record.ReportLosses(st, a.Log)}
+	shelf.Use(last, limit)
 	dialer, up := m.Dialer(config.Network, config.Random), uplink.New()
 	link := &session.Link{Member: m, Dir: config.State, Dialer: dialer, Uplink: up, Ledger: ledger, Links: shared, Log: a.Log,
-		Live: live.New(live.Config{Dialer: dialer.On(ledger.Live().On(up.Charged(network.Eager(config.Network)))), Uplink: up, Account: ledger.Live(),
+		Live: live.New(live.Config{Dialer: dialer.On(ledger.Feeds().On(up.Charged(network.Eager(config.Network)))), Uplink: up, Video: ledger.Video(), Feeds: ledger.Feeds(),
 			Grant: m.Grant, Home: m.Home.Key, Links: shared.For, State: st, Shelf: shelf, Log: a.Log})}
 	a.host = &host.Host{Link: link, State: st, Shelf: shelf, Dir: config.State, Events: config.Events}
 	link.Condition = a.host.Condition

@@ -124,6 +124,7 @@ func (l *Live) declaration(via protocol.Name) *protocol.Live {
 	for _, name := range slices.Sorted(maps.Keys(l.sources)) {
 		source := l.sources[name].Source
 		source.Links = l.config.Links(name)
+		source.Held = l.holds.declared(source.Kind)
 		live.Sources = append(live.Sources, source)
 	}
 	return live
@@ -136,9 +137,6 @@ func (l *Live) reachable(now time.Time) bool {
 
 // obstacle says why there is no carrier.
 func (l *Live) obstacle() error {
-	if err := l.config.Account.Closed(); err != nil {
-		return err
-	}
 	if len(l.contacts) == 0 {
 		return errNoNeighbor
 	}

@@ -16,7 +16,8 @@ import (
 
 const (
 	// Sessions are kept with the carrier and the standbys nearest others. The rest are
-	// measured again after resurvey, or when the carrier is lost.
+	// measured again after resurvey, or when the carrier is lost. A scarce budget
+	// pays for the carrier alone.
 	standbys = 3
 	resurvey = 5 * time.Minute
 	maxDials = 8
@@ -95,6 +96,9 @@ func (l *Live) keepContacts(now time.Time) {
 		if s := c.session; s != nil {
 			l.examine(now, s, every)
 		}
+		if l.carrier.healthy() && l.config.Feeds.Scarce() {
+			continue
+		}
 		// A dead path is not waited for: a new session is tried beside the one in doubt.
 		if c.stopDial == nil && (c.session == nil || !c.session.doubted.IsZero()) && now.Sub(c.rested) >= l.pause(now, c) && dials < maxDials {
 			l.dial(c)
@@ -122,7 +126,11 @@ func (l *Live) dropFarthest(now time.Time) {
 	}
 	spare := slices.DeleteFunc(l.sortedContacts(), func(c *contact) bool { return c.session == l.carrier || !c.session.healthy() })
 	slices.SortFunc(spare, func(a, b *contact) int { return cmp.Compare(a.session.RoundTrip(), b.session.RoundTrip()) })
-	for _, c := range spare[min(len(spare), standbys):] {
+	kept := min(len(spare), standbys)
+	if l.config.Feeds.Scarce() {
+		kept = 0
+	}
+	for _, c := range spare[kept:] {
 		c.drop(errSpare)
 		c.rested, c.wait = now, resurvey
 	}

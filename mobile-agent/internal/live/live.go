@@ -43,8 +43,8 @@ type Config struct {
 	Home protocol.Key
 	// Uplink is told what is sent, and has its probes carried.
 	Uplink *uplink.Uplink
-	// Account is charged for media. Dialer's network sees to the rest.
-	Account budget.Account
+	// Video is charged for media. Dialer's network charges Feeds for the rest.
+	Video, Feeds budget.Account
 	// Links returns those that admit to a name.
 	Links func(protocol.Name) []protocol.Digest
 	// State remembers what people have decided about each name.
@@ -75,6 +75,7 @@ type Live struct {
 	choice
 	watches map[protocol.SourceID]*watch
 	advice  throttle.Advice
+	holds   holds
 	// produced leaves out the watches that still run.
 	produced, delivered int64
 }
@@ -96,6 +97,7 @@ type source struct {
 	recorded  chan struct{}
 	unwritten error
 	nearby    int
+	progress  progress
 
 	// A stream has these,
 	stream   *rtc.Stream
@@ -139,7 +141,7 @@ func (l *Live) Run(ctx context.Context) error {
 	}
 	l.mu.Lock()
 	l.cancel(protocol.Errorf(protocol.CodeBusy, "the agent is stopping: start it again"))
-	l.rest()
+	l.rest(errDone)
 	l.mu.Unlock()
 	l.workers.Wait()
 	return nil
@@ -150,8 +152,16 @@ func (l *Live) steer(now time.Time) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.sources) == 0 {
-		l.rest()
+		l.rest(errDone)
 		return false
+	}
+	for _, s := range l.sources {
+		s.progress.observe(now, s.produced(), s.recording != nil)
+		l.warn(s)
+	}
+	if !l.keepHolds(now) {
+		l.rest(errHeld)
+		return true
 	}
 	l.keepContacts(now)
 	l.choose(now)
@@ -160,19 +170,18 @@ func (l *Live) steer(now time.Time) bool {
 	protect := len(l.watches) > 0
 	for _, s := range l.sources {
 		protect = protect || now.Before(s.protected)
-		l.warn(s)
 	}
 	l.config.Uplink.SetLive(protect)
 	return true
 }
 
-// rest lets go of all neighbors.
-func (l *Live) rest() {
+// rest lets go of all neighbors. Unless cause is errDone, the carrier remembers the sources.
+func (l *Live) rest(cause error) {
 	for _, w := range l.watches {
 		l.unwatch(w)
 	}
 	for _, c := range l.contacts {
-		c.drop(errDone)
+		c.drop(cause)
 	}
 	clear(l.contacts)
 	l.choice, l.advice = choice{turn: l.turn}, throttle.Advice{}

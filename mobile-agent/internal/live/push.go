@@ -31,6 +31,8 @@ type pushes struct {
 	// notBefore is when the next may start, and pause how long the last wait was.
 	notBefore time.Time
 	pause     time.Duration
+	// trouble, unless empty, says why no connection can be made.
+	trouble string
 	// tcp says that UDP alone has failed. It is tried again at udpAt.
 	tcp      bool
 	udpAt    time.Time
@@ -104,6 +106,7 @@ func (l *Live) reap(now time.Time, w *watch) {
 			log.Info("media goes by UDP again")
 		}
 		w.current, w.next, w.tcp, w.pause = p, nil, p.overTCP, 0
+		w.trouble = ""
 		w.udpPause, w.udpAt = firstUDPPause, now.Add(firstUDPPause)
 	}
 	if p := w.current; p != nil && p.failure != nil {
@@ -123,10 +126,12 @@ func (l *Live) reap(now time.Time, w *watch) {
 		w.tcp, w.udpAt = true, now.Add(w.udpPause)
 		return
 	}
-	if w.pause == 0 && unreachable {
-		log.Warn("media does not reach the neighbor by UDP or TCP: check its --rtc-listen port and --public-ip")
-	} else if w.pause == 0 {
-		log.Warn("the neighbor does not take the stream; trying again", "cause", p.failure)
+	w.trouble = "the neighbor does not take the stream; trying again"
+	if unreachable {
+		w.trouble = "media does not reach the neighbor by UDP or TCP: check its --rtc-listen port and --public-ip"
+	}
+	if w.pause == 0 {
+		log.Warn(w.trouble, "cause", p.failure)
 	}
 	w.pause = min(max(2*w.pause, firstPushPause), lastPushPause)
 	w.notBefore = now.Add(w.pause)
@@ -139,7 +144,7 @@ func (l *Live) push(s *session, source *source, tcp bool, patience time.Duration
 	p.gauge = &gauge{meter: s.meter, sending: func(size int) {
 		// pion opens a socket for TCP by itself, so its bytes are reckoned here.
 		if s.sending.Store(true); tcp {
-			l.config.Account.ChargeTCP(size)
+			l.config.Video.ChargeTCP(size)
 		}
 	}}
 	uplink := rtc.Uplink{Gauge: p.gauge, Patience: patience, Began: func(overTCP bool) {
@@ -157,7 +162,7 @@ func (l *Live) push(s *session, source *source, tcp bool, patience time.Duration
 		var err error
 		if uplink.Socket, err = (&net.ListenConfig{}).ListenPacket(ctx, "udp", ":0"); err == nil {
 			if !tcp {
-				uplink.Socket = l.config.Account.OnSocket(uplink.Socket)
+				uplink.Socket = l.config.Video.OnSocket(uplink.Socket)
 			}
 			err = rtc.Push(ctx, source.stream, uplink)
 		}

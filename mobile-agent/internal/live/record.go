@@ -60,6 +60,7 @@ func (l *Live) record(s *source, on bool) {
 				l.config.Log.Warn("cannot record", "name", s.Name, "cause", err)
 			}
 			s.unwritten = err
+			s.progress.saved()
 		})
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/internal/channel"
 	"github.com/fieldcast/fieldcast/internal/feed"
 	"github.com/fieldcast/fieldcast/internal/rtc/signaling"
@@ -80,8 +81,10 @@ func (s *session) end(cause error) {
 
 // declare has the neighbor told, if that is news. The caller holds Live.mu.
 func (s *session) declare(live *protocol.Live) {
-	if d := s.declaration; d == nil || d.Turn != live.Turn ||
-		!slices.EqualFunc(d.Sources, live.Sources, func(a, b protocol.Source) bool { return a.ID == b.ID && slices.Equal(a.Links, b.Links) }) {
+	same := func(a, b protocol.Source) bool {
+		return a.ID == b.ID && slices.Equal(a.Links, b.Links) && sameHold(a.Held, b.Held)
+	}
+	if d := s.declaration; d == nil || d.Turn != live.Turn || !slices.EqualFunc(d.Sources, live.Sources, same) {
 		s.declaration = live
 		s.outbox.Wake()
 	}
@@ -177,6 +180,13 @@ func (s *session) sendFeeds() {
 		s.workers.Go(func() {
 			defer context.AfterFunc(source.ctx, stop)()
 			c.Run(ctx, func(m *protocol.Lines) error {
+				// What little may still pass a closed account is for telling the neighbor why.
+				for s.config.Feeds.Closed() != nil && ctx.Err() == nil {
+					backoff.Sleep(ctx, tick)
+				}
+				if ctx.Err() != nil {
+					return ctx.Err()
+				}
 				s.sending.Store(true)
 				return s.conn.SendBulk(m)
 			})

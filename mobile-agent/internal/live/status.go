@@ -23,6 +23,10 @@ type Status struct {
 	Neighbor string `json:"neighbor"`
 	// RoundTrip is that to the neighbor, in milliseconds.
 	RoundTrip int64 `json:"round_trip_ms"`
+	// Held, unless empty, says why the budget keeps it from its viewers, and until when.
+	Held string `json:"held"`
+	// Quiet is how long it has produced nothing, in seconds.
+	Quiet int64 `json:"quiet_seconds"`
 	// Warnings say what stands between the source and its viewers, and what to do.
 	Warnings []string `json:"warnings"`
 }
@@ -44,28 +48,40 @@ func (l *Live) Status() []Status {
 	defer l.mu.Unlock()
 	list := make([]Status, 0, len(l.sources))
 	for _, s := range l.sources {
-		status := Status{Name: s.Name, Kind: s.Kind, Private: s.Private, Recording: s.recording != nil, Nearby: s.nearby, Warnings: append([]string{}, s.warnings...)}
-		if warning := l.audienceWarning(s); warning != "" {
-			status.Warnings = append(status.Warnings, warning)
-		}
-		if s.unwritten != nil && status.Recording {
-			status.Warnings = append(status.Warnings, "it is not being recorded: "+s.unwritten.Error())
-		}
-		if l.reachable(time.Now()) {
-			status.Neighbor, status.Viewers, status.RoundTrip = string(l.chosen), l.carrier.audience[s.ID], l.carrier.RoundTrip().Milliseconds()
-		} else if l.complained && l.config.Account.Closed() == nil {
-			status.Warnings = append(status.Warnings, "nobody can watch: "+l.obstacle().Error())
-		}
-		if w := l.watches[s.ID]; w != nil {
-			status.Warnings = append(status.Warnings, l.linkWarnings(w)...)
-		}
-		list = append(list, status)
+		list = append(list, l.describe(time.Now(), s))
 	}
 	slices.SortFunc(list, func(a, b Status) int { return cmp.Compare(a.Name, b.Name) })
 	return list
 }
 
+// describe needs l.mu.
+func (l *Live) describe(now time.Time, s *source) Status {
+	status := Status{Name: s.Name, Kind: s.Kind, Private: s.Private, Recording: s.recording != nil, Nearby: s.nearby,
+		Quiet: int64(s.progress.quiet(now).Seconds()), Warnings: append([]string{}, s.warnings...)}
+	if warning := l.audienceWarning(s); warning != "" {
+		status.Warnings = append(status.Warnings, warning)
+	}
+	status.Warnings = append(status.Warnings, s.stuck(now)...)
+	hold := l.holds.of(s.Kind)
+	if hold != nil {
+		status.Held = hold.Error()
+		status.Warnings = append(status.Warnings, "it is paused to save the data budget, and starts again by itself")
+	}
+	if l.reachable(now) {
+		status.Neighbor, status.Viewers, status.RoundTrip = string(l.chosen), l.carrier.audience[s.ID], l.carrier.RoundTrip().Milliseconds()
+	} else if l.complained && hold == nil {
+		status.Warnings = append(status.Warnings, "nobody can watch: "+l.obstacle().Error())
+	}
+	if w := l.watches[s.ID]; w != nil {
+		status.Warnings = append(status.Warnings, l.linkWarnings(w)...)
+	}
+	return status
+}
+
 func (l *Live) linkWarnings(w *watch) (warnings []string) {
+	if w.current == nil && w.trouble != "" {
+		warnings = append(warnings, w.trouble)
+	}
 	if w.current != nil && w.current.overTCP {
 		warnings = append(warnings, "media goes by TCP, because UDP does not reach the neighbor")
 	}

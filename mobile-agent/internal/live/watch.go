@@ -2,8 +2,6 @@ package live
 
 import (
 	"time"
-
-	"github.com/fieldcast/fieldcast/protocol"
 )
 
 const (
@@ -25,15 +23,15 @@ func (w *watch) produced() int64 { return w.source.produced() - w.before }
 
 // keepWatches sends the streams that are wanted. Sessions see to the feeds.
 func (l *Live) keepWatches(now time.Time) {
-	spent := l.config.Account.Closed() != nil
-	asked := func(id protocol.SourceID) bool { return !spent && l.reachable(now) && l.carrier.wants(id) }
-	for id, w := range l.watches {
-		if l.sources[w.source.Name] != w.source || spent || !asked(id) && now.After(l.carryUntil) {
+	held := func(s *source) bool { return l.holds.of(s.Kind) != nil }
+	asked := func(s *source) bool { return !held(s) && l.reachable(now) && l.carrier.wants(s.ID) }
+	for _, w := range l.watches {
+		if l.sources[w.source.Name] != w.source || held(w.source) || !asked(w.source) && now.After(l.carryUntil) {
 			l.unwatch(w)
 		}
 	}
 	for _, source := range l.sources {
-		if l.watches[source.ID] == nil && asked(source.ID) {
+		if l.watches[source.ID] == nil && asked(source) {
 			l.watches[source.ID] = &watch{source: source, before: source.produced()}
 		}
 		if w := l.watches[source.ID]; w != nil && source.stream != nil {

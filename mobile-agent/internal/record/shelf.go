@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,7 +14,6 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/disk"
 	"github.com/fieldcast/fieldcast/internal/pages"
-	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
@@ -35,6 +31,9 @@ var ErrNoFolder = errors.New("recordings go into the published folder, and there
 
 // Shelf is the recordings in a folder. It is safe for concurrent use.
 type Shelf struct {
+	// GaveWay is told of each recording that is removed to keep within the limit.
+	GaveWay func(Recording)
+
 	mu          sync.Mutex
 	dir         string
 	limit, used int64
@@ -65,33 +64,29 @@ func (s *Shelf) Ready() error {
 	return nil
 }
 
-type recording struct {
-	name         string
-	number, size int64
-}
-
 // survey returns each stream's recordings, the oldest first. They go by number, since the clock may be wrong.
-func (s *Shelf) survey(root *os.Root) map[string][]recording {
-	streams := map[string][]recording{}
-	names, _ := fs.Glob(root.FS(), pages.Recordings+"/*/*") // The pattern is sound.
+func (s *Shelf) survey(root *os.Root) map[string][]Recording {
+	streams := map[string][]Recording{}
 	s.used = 0
-	for _, name := range names {
-		whole := strings.TrimSuffix(name, unfinished)
-		parts := folder.Recording.FindStringSubmatch(whole)
-		info, err := root.Lstat(name)
-		if parts == nil || err != nil || !info.Mode().IsRegular() {
+	for _, r := range list(root) {
+		if !r.finished && !s.writing[r.Name] && !salvage(root, r) {
 			continue
 		}
-		if name != whole && !s.writing[whole] && (info.Size() == 0 && root.Remove(name) == nil || root.Rename(name, whole) != nil) {
-			continue
-		}
-		number, _ := strconv.ParseInt(parts[2], 10, 64) // It has at most 18 digits.
-		streams[parts[1]], s.used = append(streams[parts[1]], recording{whole, number, info.Size()}), s.used+info.Size()
+		streams[r.Stream] = append(streams[r.Stream], r)
+		s.used += r.Size
 	}
 	for _, all := range streams {
-		slices.SortFunc(all, func(a, b recording) int { return cmp.Compare(a.number, b.number) })
+		slices.SortFunc(all, func(a, b Recording) int { return cmp.Compare(a.number, b.number) })
 	}
 	return streams
+}
+
+// salvage gives its name to a file that a crash has left unfinished, and reports whether it is a recording now.
+func salvage(root *os.Root, r Recording) bool {
+	if r.Size == 0 && root.Remove(r.Name+unfinished) == nil {
+		return false
+	}
+	return root.Rename(r.Name+unfinished, r.Name) == nil
 }
 
 // makeRoom removes the oldest recordings of whichever stream has the most.
@@ -102,9 +97,9 @@ func (s *Shelf) makeRoom(root *os.Root, bytes int64) error {
 		for stream, all := range streams {
 			var size int64
 			for _, r := range all {
-				size += r.size
+				size += r.Size
 			}
-			if size > most && !s.writing[all[0].name] {
+			if size > most && !s.writing[all[0].Name] {
 				fullest, most = stream, size
 			}
 		}
@@ -112,10 +107,11 @@ func (s *Shelf) makeRoom(root *os.Root, bytes int64) error {
 			return fmt.Errorf("--record-limit %s has no room for what is being recorded", humanize.Bytes(uint64(s.limit)))
 		}
 		oldest := streams[fullest][0]
-		if err := root.Remove(oldest.name); err != nil {
+		if err := root.Remove(oldest.Name); err != nil {
 			return err
 		}
-		streams[fullest], s.used = streams[fullest][1:], s.used-oldest.size
+		streams[fullest], s.used = streams[fullest][1:], s.used-oldest.Size
+		s.GaveWay(oldest)
 	}
 	return nil
 }

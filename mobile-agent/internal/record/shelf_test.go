@@ -22,7 +22,8 @@ func TestTheOldestRecordingsGiveWayAndNothingElse(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	var shelf Shelf
+	var gone []string
+	shelf := Shelf{GaveWay: func(r Recording) { gone = append(gone, r.Name) }}
 	shelf.Use(dir, 450)
 	f := shelf.next(protocol.Source{Name: "mast", Private: true}, ".mp4")
 	if err := f.add([]byte("head"), make([]byte, 96)); err != nil {
@@ -31,6 +32,9 @@ func TestTheOldestRecordingsGiveWayAndNothingElse(t *testing.T) {
 	names, _ := fs.Glob(os.DirFS(dir), "recordings/*/*")
 	if got := strings.Join(names, " "); !regexp.MustCompile(`^\S+deck/000001\S+ \S+/000002\S+ \S+/000003\S+mp4 \S+/000004\S+Z.private.mp4.part \S+interview.mp4$`).MatchString(got) {
 		t.Errorf("the folder has %s", got)
+	}
+	if len(gone) != 1 || !strings.Contains(gone[0], "mast/000001") {
+		t.Errorf("it reported %q", gone)
 	}
 	if err := f.add([]byte("head"), make([]byte, 400)); err == nil {
 		t.Error("a file has outgrown the limit")

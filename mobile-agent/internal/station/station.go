@@ -65,6 +65,7 @@ func (s *Station) declare(ctx context.Context, requests map[protocol.Name]live.R
 func (s *Station) keep(ctx context.Context, name protocol.Name, run func() error) {
 	backoff.Forever(ctx, rand.Reader, func() bool {
 		if s.Live.Has(name) {
+			s.fault(name, nil)
 			return false
 		}
 		if err := run(); ctx.Err() == nil && s.fault(name, err) {

@@ -41,7 +41,8 @@ type Status struct {
 	Concerns []string `json:"concerns"`
 	Held     Held     `json:"held"`
 	Changing Changing `json:"changing"`
-	// OnlyHere is what waits for a reader to ask, so that only this computer has it.
+	// OnlyHere is what waits for a reader to ask, or is a recording that no scan has found, so that
+	// only this computer has it.
 	OnlyHere Pending `json:"only_here"`
 	// SlowScan says that a scan has run for so long that changes may have gone unnoticed.
 	SlowScan bool `json:"slow_scan"`
@@ -65,7 +66,9 @@ type Status struct {
 	Skipped  []Skipped     `json:"skipped"`
 	// PrivateNames are those under which a stream or a feed is private unless a person says otherwise.
 	PrivateNames []protocol.Name `json:"private_names"`
-	// Faults are those of the streams and feeds in the settings.
+	// UnsentRecordings are those in the folder that no server has, whether or not a scan has found them.
+	UnsentRecordings Pending `json:"unsent_recordings"`
+	// Faults are those of the streams and feeds in the settings, and recordings that were lost.
 	Faults   []string `json:"faults"`
 	Pictures Pictures `json:"pictures"`
 	// Queue is the first files, in the order in which they should arrive.
@@ -123,14 +126,11 @@ func Stored(m member.Member, st *state.State, ledger *budget.Ledger) (s Status, 
 	if s.UnheardRevocations, err = st.UnheardRevocations(); err != nil {
 		return s, err
 	}
-	if err := s.loadLive(st); err != nil {
-		return s, err
-	}
 	held, err := st.FirstHeld()
 	if len(held) > 0 {
 		s.HeldExample = string(held[0].Path)
 	}
-	if err = errors.Join(err, s.loadFiles(st)); err != nil {
+	if err = errors.Join(err, s.loadFiles(st), s.loadLive(st)); err != nil {
 		return s, err
 	}
 	debts, err := st.Debts(QueueLength)
@@ -138,8 +138,8 @@ func Stored(m member.Member, st *state.State, ledger *budget.Ledger) (s Status, 
 		return s, err
 	}
 	reason := "waits for a connection to home"
-	if ledger.Standing().Spent() != nil {
-		reason = OverBudget
+	if hold := ledger.Standing().Hold(budget.Changes); hold != nil {
+		reason = WaitsForBudget(hold)
 	}
 	for _, d := range debts {
 		s.Queue = append(s.Queue, Queued{Path: d.Path, Bytes: d.Bytes, Reason: reason})
@@ -180,8 +180,8 @@ func (s Status) Print(w io.Writer) error {
 	switch {
 	case !s.Running:
 		row("Agent", "not running; this is the last known state")
-	case s.Budget.Limit > 0 && s.Budget.Used >= s.Budget.Limit:
-		row("Agent", "offline until the next budget")
+	case s.Budget.Offline && !s.Online:
+		row("Agent", "offline to save the budget; withdrawals still travel")
 	case s.Mirror != "":
 		row("Agent", "home is out of reach; publishing to the mirror %q, at %s", s.Mirror, s.MirrorURL)
 	case s.Online:
@@ -211,6 +211,9 @@ func (s Status) Print(w io.Writer) error {
 	row("Pending", "%s", pending)
 	if s.OnlyHere.Files > 0 {
 		row("Only here", "%s", s.OnlyHereWords())
+	}
+	if s.UnsentRecordings.Files > 0 && len(s.Live) == 0 {
+		row("Recordings", "%s", s.RecordingsAdvice())
 	}
 	for _, name := range s.Changing.Examples {
 		row("Changing", "%s keeps changing, and is published when it rests", name)
@@ -244,23 +247,7 @@ func (s Status) Print(w io.Writer) error {
 		row("Connections", "%d of %d in use (%s)", c.Active, c.Limit, c.Reason)
 	}
 	for _, l := range s.Live {
-		via := "no neighbor server is reachable"
-		if b := s.Budget; b.UrgentOnly || b.Limit > 0 && b.LiveUsed >= b.LiveLimit {
-			via = "held back by the budget"
-		} else if l.Neighbor != "" {
-			via = fmt.Sprintf("%s through %s, %d ms away", english.Plural(l.Viewers, "viewer", ""), l.Neighbor, l.RoundTrip)
-		}
-		kind := string(l.Kind)
-		if l.Private {
-			kind = "private " + kind
-		}
-		if l.Recording {
-			kind += ", recorded"
-		}
-		if l.Nearby > 0 {
-			via += fmt.Sprintf("; %d on the local network", l.Nearby)
-		}
-		row("Live", "%s (%s): %s", l.Name, kind, via)
+		row("Live", "%s", describe(l))
 		for _, warning := range l.Warnings {
 			row("Warning", "%s: %s", l.Name, warning)
 		}

@@ -30,7 +30,7 @@ type publishCommand struct {
 	DryRun           bool         `help:"List what would become public, and send nothing."`
 	Yes              bool         `help:"Do not ask on a terminal before a folder is first published."`
 	Rules            string       `placeholder:"FILE" help:"Read the rules from this file, in place of .fieldcast.toml in the folder. It is remembered."`
-	Listed           bool         `help:"Have home name the site on its root page."`
+	Listed           bool         `help:"Have home name the site on its root page, and let search engines index it."`
 	QR               bool         `name:"qr" help:"Print the QR code even if the output is no terminal."`
 	RequireToken     bool         `help:"Keep other accounts on this computer out of the console."`
 	Once             bool         `help:"Exit when home has everything."`

@@ -58,7 +58,9 @@ func Run(ctx context.Context, config Config) error {
 			return fmt.Errorf("an agent is already running on %s without --require-token: stop its commands, and start this one first", config.State)
 		}
 		return running.Attach(ctx, local.Request{Publish: &options, Listen: config.Listen}, os.Stderr, config.ready)
-	}, func() error { return run(ctx, config, invite, &options) })
+	}, func() error {
+		return whileDiskIsFull(ctx, config, func() error { return run(ctx, config, invite, &options) })
+	})
 }
 
 // run is the agent of a state directory that has none.

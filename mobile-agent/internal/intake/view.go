@@ -100,7 +100,8 @@ func (in *Intake) describe(now time.Time) (v View, err error) {
 		if now.Sub(in.behind[name]) < behindAfter {
 			continue
 		}
-		if !in.rests[name].changed {
+		// The copy of a photo only waits for its turn.
+		if !in.rests[name].changed && in.settling[name].PhotoStamp() == "" {
 			v.Changing = append(v.Changing, name)
 		}
 		// One more than an announcement takes shows that the list is incomplete.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/internal/channel"
+	"github.com/fieldcast/fieldcast/internal/database"
 	"github.com/fieldcast/fieldcast/internal/member"
 	"github.com/fieldcast/fieldcast/internal/priority"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
@@ -45,6 +46,8 @@ type Link struct {
 	// knowsNeighbors says that home has named them since the agent started.
 	fallback
 	brief, knowsNeighbors bool
+	// fullDisk, unless nil, is why the last session could not write the state. Run owns it too.
+	fullDisk error
 
 	mu     sync.Mutex
 	report Report
@@ -205,8 +208,11 @@ func (l *Link) serve(to server, p *Publication) error {
 	if p != nil && !to.kind.Mirror {
 		workers.Go(func() { l.tellCondition(ctx, conn) })
 	}
+	if p != nil && l.fullDisk != nil {
+		return l.awaitRoom(ctx, to, messages)
+	}
 	if p != nil {
-		return newSession(l, to, p).run(ctx, messages)
+		return l.publish(ctx, to, p, messages)
 	}
 	for {
 		budgetChanged := l.Ledger.Changed()
@@ -221,6 +227,18 @@ func (l *Link) serve(to server, p *Publication) error {
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// publish runs a session that carries a publication. A state that is damaged ends the agent.
+func (l *Link) publish(ctx context.Context, to server, p *Publication, messages <-chan protocol.Message) error {
+	err := state.Explain(newSession(l, to, p).run(ctx, messages))
+	switch {
+	case database.IsDamaged(err), database.IsFull(err) && p.Intake.Once:
+		return final{err}
+	case database.IsFull(err):
+		l.fullDisk = err
+	}
+	return err
 }
 
 // hear takes the messages that concern no folder. Of a mirror's it believes only what home has signed.

@@ -82,12 +82,12 @@ func (a *announcer) acknowledge(cursor int64, inherited bool) {
 }
 
 // hide has home stop serving the files that have become private after a counter, whose
-// announcements wait behind others.
+// announcements wait behind others. A mirror is always told so, since that is all that a public mirror may hear of them.
 func (a *announcer) hide(after int64) error {
 	last, err := a.intake.State.Counter()
 	for a.hidden = max(a.hidden, after); a.hidden < last && err == nil; {
 		var files []state.File
-		files, err = a.intake.State.Hidden(a.hidden, last, a.inherited.Load(), protocol.MaxEntries)
+		files, err = a.intake.State.Hidden(a.hidden, last, a.inherited.Load() && !a.server.Public, protocol.MaxEntries)
 		if len(files) == 0 {
 			a.hidden = last
 			break
@@ -95,6 +95,10 @@ func (a *announcer) hide(after int64) error {
 		m := &protocol.Hide{Paths: map[protocol.Path]protocol.Version{}}
 		for _, file := range files {
 			m.Paths[file.Path], a.hidden = file.Version, file.Version.Counter
+		}
+		// A mirror can pass on only what is signed. Home signs for itself.
+		if a.server.Mirror {
+			m.Sign(a.member.Grant.Site(), a.member.Identity())
 		}
 		err = a.conn.Send(m)
 	}
@@ -106,7 +110,7 @@ func (a *announcer) skips(f state.File) bool {
 	_, known := slices.BinarySearchFunc(a.known, f.Version.Counter, func(r protocol.Range, counter int64) int {
 		return cmp.Compare(min(max(counter, r.Start), r.End()-1), counter)
 	})
-	return known || !a.server.Hears(f)
+	return known || !a.server.Hears(f) || a.server.Public && f.Private && !f.Deleted
 }
 
 // page is the files of an ANNOUNCE.
@@ -218,7 +222,7 @@ func (a *announcer) run(ctx context.Context) error {
 				return err
 			}
 			p, err := a.next(sent, view.Rules)
-			if err == nil && p.more {
+			if err == nil && (p.more || a.server.Mirror) {
 				err = a.hide(sent)
 			}
 			if err != nil {

@@ -88,13 +88,21 @@ func TestACrawlerCannotSpendAMonthAndStillGetsItsFile(t *testing.T) {
 
 func TestReadersWhoOnlyAskCannotSpendTheBudget(t *testing.T) {
 	inVirtualTime(t, func(f *virtualField) {
-		time.Sleep(5 * time.Second)
-		for i := range 3000 {
-			f.get(fmt.Sprint("absent", i))
-			time.Sleep(time.Second)
+		ask := func() (cost int64) {
+			before := f.status().Budget.Used
+			for i := range 1200 {
+				f.get(fmt.Sprint("absent", i))
+				time.Sleep(time.Second)
+			}
+			return f.status().Budget.Used - before
+		}
+		first := ask()
+		second := ask()
+		if second > first/3 {
+			f.t.Errorf("asking cost %d bytes at first, and then still %d", first, second)
 		}
 		f.expectHeld("requests")
-	}, pulling, func(c *agent.Config) { c.Budget = "600KB/day" })
+	}, pulling, func(c *agent.Config) { c.Budget = "1MB/day" })
 }
 
 func TestAFloodOfSmallFilesWaitsOfflineButUrgentFilesGo(t *testing.T) {

@@ -286,6 +286,9 @@ func TestAForgottenPlayerAndACrawlerLeaveTheFeedAndTheLogs(t *testing.T) {
 	})
 	awaitNotice("readers' requests wait")
 
+	if s := f.agent.Status(); s.Live[0].Neighbor == "" {
+		t.Errorf("the neighbor has been let go: %+v", s.Live)
+	}
 	writeLines(feed, "54.1N")
 	reader.expect("54.1N")
 	logs := tree{"logs/today.csv": noise("rows", 100_000)}

@@ -18,9 +18,6 @@ func (l *Ledger) Video() Account { return l.Account(Video) }
 // Feeds returns the account of feeds, and of the sessions with neighbors.
 func (l *Ledger) Feeds() Account { return l.Account(Feeds) }
 
-// Live is Video.
-func (l *Ledger) Live() Account { return l.Video() }
-
 // Closed returns a *Hold if nothing more may be spent for now, and otherwise nil.
 func (a Account) Closed() error {
 	if hold := a.ledger.Standing().Hold(a.class); hold != nil {

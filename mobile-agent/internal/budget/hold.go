@@ -63,14 +63,6 @@ func (s Standing) Holds() (holds []*Hold) {
 	return holds
 }
 
-// Spent says why only withdrawals may travel, or is nil.
-func (s Standing) Spent() error {
-	if s.spent() {
-		return s.Hold(Urgent)
-	}
-	return nil
-}
-
 // spent reports whether nothing at all is left of the budget.
 func (s Standing) spent() bool { return s.Budget.Bytes > 0 && s.left() == 0 }
 

@@ -20,7 +20,8 @@ const (
 )
 
 // lastWords is how much a connection may still move once its account is closed, to tell its peer why it ends.
-const lastWords = 16_000
+// Two messages of lines may be on their way before that word.
+const lastWords = 200_000
 
 func overTCP(payload, ipHeader int) int {
 	segments := (payload + segmentBytes - 1) / segmentBytes

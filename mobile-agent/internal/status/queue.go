@@ -16,11 +16,8 @@ import (
 // QueueLength is how much of the queue a status holds.
 const QueueLength = 50
 
-// OverBudget is the reason of a file that the budget holds back.
-const OverBudget = "waits for the budget"
-
-// WaitsForBudget is OverBudget with the time.
-func WaitsForBudget(hold *budget.Hold) string { return OverBudget + " until " + hold.When() }
+// WaitsForBudget returns the reason of a file that the budget holds back.
+func WaitsForBudget(hold *budget.Hold) string { return "waits for the budget until " + hold.When() }
 
 // Queued is a file that home lacks.
 type Queued struct {

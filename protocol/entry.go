@@ -20,6 +20,8 @@ type Entry struct {
 	Mirrored bool `json:"mirrored,omitzero"`
 	// Unlocated is a hint too: the file is of a kind that can hold a position, and the agent has found none in it.
 	Unlocated bool `json:"unlocated,omitzero"`
+	// Exposed is a hint too: the path has been public, so that its name is no secret.
+	Exposed bool `json:"exposed,omitzero"`
 }
 
 // Content names the bytes of e.

@@ -68,8 +68,6 @@ type Offer struct {
 	Seal Signature `json:"seal,omitzero"`
 	// Held says that the sender would give its bytes.
 	Held bool `json:"held,omitzero"`
-	// Exposed says that the path has been public, so that its name is no secret.
-	Exposed bool `json:"exposed,omitzero"`
 }
 
 func (e Entry) sealed(site Site) statement { return state("seal").text(string(site)).raw(e.leaf()) }

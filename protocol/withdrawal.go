@@ -10,15 +10,13 @@ import (
 // holds even if its device has been revoked or replaced.
 //
 // It has home's Seal, or else the agent's Proof. That is of a HIDE, unless the Entry is private or a
-// deletion: then it is of an ANNOUNCE. Only in that case has the Entry more than a path and a version.
+// deletion: then it is of an ANNOUNCE. Only in that case has the Entry a size, a digest or those flags.
 type Withdrawal struct {
 	Entry
 	Proof Proof     `json:"proof,omitzero"`
 	Seal  Signature `json:"seal,omitzero"`
 	// Cancelled says that home's operator has put the file back. It needs a Seal.
 	Cancelled bool `json:"cancelled,omitzero"`
-	// Exposed says that the path has been public, so that its name is no secret.
-	Exposed bool `json:"exposed,omitzero"`
 }
 
 func (w Withdrawal) statement(site Site) statement {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fieldcast/fieldcast/home-server/home"
 	"github.com/fieldcast/fieldcast/internal/rig"
+	"github.com/fieldcast/fieldcast/protocol"
 )
 
 // inDirectory reports whether any file below a directory has some bytes in it. Files may come and go meanwhile.
@@ -43,6 +44,11 @@ func awaitOnDisk(server audience, text []byte) {
 	rig.Eventually(server.t, string(text)+" is on the disk", func() bool { return onMirrorsDisk(server.home, text) })
 }
 
+func awaitNothingOwed(mirror audience) {
+	mirror.t.Helper()
+	rig.Eventually(mirror.t, "nothing is owed", func() bool { return !strings.Contains(mirror.home.Run("list").OK(mirror.t), "owed") })
+}
+
 func TestAMirrorThatLosesTrustErasesPrivateFiles(t *testing.T) {
 	t.Parallel()
 	site, atHome := rawSite(t)
@@ -55,16 +61,24 @@ func TestAMirrorThatLosesTrustErasesPrivateFiles(t *testing.T) {
 		awaitOnDisk(office, data)
 	}
 
+	// An excerpt is sent to the mirror as a part of a private file, and so lies in that one's piece.
+	site.moveTo(mirrorServer(office.home))
+	public["excerpt"] = later[:10]
+	excerpt := site.announce("excerpt", public["excerpt"])
+	site.ask(rawCopy(excerpt, later, 0, 10, 0), protocol.VerdictGo)
+	site.ask(rawEnd(excerpt), protocol.VerdictHave)
+	atHome.await(public)
+	awaitNothingOwed(office)
+
 	// This one reaches the mirror alone, which hands it on although it is no longer trusted by then.
 	atHome.home.Kill()
-	site.moveTo(mirrorServer(office.home))
 	only := []byte("the only copy of a statement")
 	site.publishPrivate("witnesses/statement", only)
 	office.home.Stop()
 	atHome.home.Restart()
 	office = restartMirror(t, office.home, "--join", atHome.home.Invite("office", "--role", "mirror"))
 	awaitErased(office, tree{"witnesses/list": earlier, "witnesses": later, "statement": only})
-	office.expect(public)
+	office.await(public)
 	if !onMirrorsDisk(atHome.home, only) {
 		t.Error("home lacks the file that only the mirror had")
 	}
@@ -90,7 +104,7 @@ func TestAMirrorErasesADroppedSiteOnceHomeHasItAll(t *testing.T) {
 
 	atHome.home.Restart()
 	shelter.home.Restart()
-	rig.Eventually(t, "nothing is owed", func() bool { return !strings.Contains(shelter.home.Run("list").OK(t), "owed") })
+	awaitNothingOwed(shelter)
 	atHome.expect(files)
 	shelter = restartMirror(t, shelter.home, "--site", "ship")
 	awaitErased(shelter, files)

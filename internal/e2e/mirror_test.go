@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"crypto/rand"
 	"net/http"
 	"slices"
@@ -18,16 +17,6 @@ import (
 
 // nowhere is the address of a mirror that nobody can dial.
 func nowhere(t testing.TB) string { return "https://" + rig.FreeAddress(t) }
-
-// holds reports whether any file in a server's directory has some bytes in it.
-func holds(t *testing.T, server *rig.Home, text []byte) bool {
-	for _, data := range readTree(t, server.Data) {
-		if bytes.Contains(data, text) {
-			return true
-		}
-	}
-	return false
-}
 
 func TestMirrorsCarryWhatTheyMayAndOutliveHome(t *testing.T) {
 	t.Parallel()
@@ -61,7 +50,7 @@ func TestMirrorsCarryWhatTheyMayAndOutliveHome(t *testing.T) {
 	if shelter.expect(files); freshnessOf(shelter.peek("index.html")) != "unconfirmed" || rig.Get(shelter.home.URL+"/ship/log.txt").Status != http.StatusNotFound {
 		t.Error("a mirror by itself calls a file current, or serves a site that it has not chosen")
 	}
-	if shelter.home.Stop(); holds(t, shelter.home, []byte("witnesses")) || !holds(t, trusted.home, []byte("more witnesses")) {
+	if shelter.home.Stop(); onMirrorsDisk(shelter.home, []byte("witnesses")) || !onMirrorsDisk(trusted.home, []byte("more witnesses")) {
 		t.Error("private files have not reached the trusted mirror alone")
 	}
 
@@ -82,9 +71,7 @@ func TestPrivateFilesFindATrustedMirror(t *testing.T) {
 	f.write(tree{".fieldcast.toml": []byte(privateNotes)})
 	office, shelter := f.home.StartMirror("office", true), audience{t, f.home.StartMirror("shelter", false, "--site", "camp,cmap")}
 	f.agent.Publish(f.folder)
-	rig.Eventually(t, "the agent knows both", func() bool {
-		return len(must(member.Load(f.agent.State)).Mirrors(f.agent.State).Mirrors) == 2
-	})
+	f.awaitKnownMirrors(2)
 	office.Kill()
 	f.home.Kill()
 	f.write(tree{"notes/a.txt": secretText, "news": []byte("news")})
@@ -92,10 +79,17 @@ func TestPrivateFilesFindATrustedMirror(t *testing.T) {
 	f.awaitStatus("the cause", func(s rig.Status) bool { return strings.Contains(s.Problem, "private files wait") })
 	office.Restart()
 	f.awaitPending(0)
-	if !holds(t, office, secretText) {
+	if !onMirrorsDisk(office, secretText) {
 		t.Error("the trusted mirror lacks the private file")
 	}
 	rig.Eventually(t, "a warning", func() bool { return strings.Contains(shelter.home.Stderr(), `check --site" site=cmap`) })
+}
+
+func (f *field) awaitKnownMirrors(count int) {
+	f.t.Helper()
+	rig.Eventually(f.t, "the agent knows its mirrors", func() bool {
+		return len(must(member.Load(f.agent.State)).Mirrors(f.agent.State).Mirrors) == count
+	})
 }
 
 func (a audience) member(role, name string) listed {

@@ -98,6 +98,55 @@ func TestWhatOnlyAMirrorHeardWithdrawnStaysWithdrawn(t *testing.T) {
 	}
 }
 
+func TestANewLaptopDoesNotRepublishWhatTheOldOneWithdrewAtAMirror(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	shelter := audience{t, f.home.StartMirror("shelter", false)}
+	files := tree{"index.html": []byte("hello"), "deleted.txt": []byte("a mistake"), "names.txt": []byte("some names")}
+	f.write(files)
+	publishing := f.agent.Publish(f.folder)
+	shelter.await(files)
+	f.awaitKnownMirrors(1)
+	publishing.Stop()
+	f.home.Kill()
+	f.remove("deleted.txt")
+	secret := []byte("more names")
+	f.write(tree{".fieldcast.toml": []byte(`private = ["names.txt"]`), "names.txt": secret})
+	expectOutput(t, f.agent.Once(f.folder), 3, "all but what is private")
+	shelter.expectStatus(http.StatusNotFound, "deleted.txt", "names.txt")
+	if digest := sha256.Sum256(secret); onMirrorsDisk(shelter.home, digest[:]) {
+		t.Error("the agent has told a public mirror the digest of a private version")
+	}
+
+	f.home.Run("revoke", "camp").OK(t)
+	f.home.Restart()
+	f.awaitGone("deleted.txt", "names.txt")
+	laptop, folder := rig.Join(t, f.home.Invite("camp")), t.TempDir()
+	laptop.Run("fetch", folder).OK(t)
+	expectTree(t, folder, files)
+	expectOutput(t, laptop.Once(folder), 3, "2 files are held", "mobile-agent confirm")
+	for _, a := range []audience{f.audience, shelter} {
+		a.expect(tree{"index.html": files["index.html"]})
+		a.expectStatus(http.StatusNotFound, "deleted.txt", "names.txt")
+	}
+}
+
+func TestATrustedMirrorPassesOnTheDeletionOfAFileThatItNeverSaw(t *testing.T) {
+	t.Parallel()
+	site, atHome := rawSite(t)
+	office := audience{t, atHome.home.StartMirror("office", true)}
+	witness := rawRedeem(t, atHome.home, "witness", protocol.RoleMirror)
+	site.moveTo(mirrorServer(office.home))
+	deletion := site.deletionEntry("once public")
+	deletion.Exposed = true
+	site.sendAnnounce(site.signed(deletion, site.deletionEntry("never public")))
+	witness.linkTo(mirrorServer(office.home))
+	witness.send(&protocol.Summary{Site: "camp"})
+	if told := rawExpect(witness, func(*protocol.IHave) bool { return true }).Offers; len(told) != 1 || told[0].Path != deletion.Path {
+		t.Errorf("a public mirror is told of %+v", told)
+	}
+}
+
 func TestAnEarlierVersionDoesNotUndoAHide(t *testing.T) {
 	t.Parallel()
 	site, atHome := rawSite(t)

@@ -49,7 +49,9 @@ func (c *Catalog) Announce(grant protocol.Grant, a *protocol.Announce) (counter 
 				}
 				continue
 			}
-			k, offer := key{grant.Site(), entry.Path}, protocol.Offer{Entry: entry, Proof: proofs[i], Exposed: !c.Trusted()}
+			k := key{grant.Site(), entry.Path}
+			offer := protocol.Offer{Entry: entry, Proof: proofs[i]}
+			offer.Exposed = entry.Exposed || !c.Trusted()
 			if counter = entry.Version.Counter; counter > highest {
 				err = addLatest(tx, folders, k, offer)
 			} else {

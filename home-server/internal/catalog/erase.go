@@ -143,8 +143,9 @@ func dropPath(tx *sql.Tx, site protocol.Site, found erasable) error {
 }
 
 const (
-	// withheld holds for an entry x, with its resource r, that the public may not read.
-	withheld = `(x.private OR r.hidden OR (SELECT private FROM entries WHERE id = r.latest))`
+	// withheld holds for an entry x, with its resource r, that is private or withdrawn.
+	withheld = `(x.private OR (SELECT private FROM entries WHERE id = r.latest)
+		OR r.hidden AND EXISTS (SELECT 1 FROM withdrawals w WHERE w.site = r.site AND w.path = r.path AND evidence != 4))`
 	// withheldEntries selects those of site ?1 that have a content, and are not owed.
 	withheldEntries = `SELECT x.path, x.id, x.content FROM (
 			SELECT site, path FROM resources INDEXED BY resources_hidden WHERE site = ?1 AND hidden
@@ -170,10 +171,32 @@ var wipeWithheldContents = erasure{
 		WHERE (EXISTS (SELECT 1 FROM extents WHERE content = found.content) OR EXISTS (SELECT 1 FROM previews WHERE content = found.content))
 		AND NOT EXISTS (SELECT 1 FROM entries x CROSS JOIN resources r USING (site, path)
 			WHERE x.content = found.content AND (NOT ` + withheld + ` OR ` + owes + `)) LIMIT ?2`,
-	apply: func(tx *sql.Tx, _ protocol.Site, found erasable) error {
-		_, err := tx.Exec(`DELETE FROM extents WHERE content = ?1; DELETE FROM previews WHERE content = ?1; DELETE FROM inspections WHERE content = ?1;
-			UPDATE contents SET verified = FALSE, stored = 0, prefix = 0, attempt = attempt + 1 WHERE id = ?1;
-			UPDATE resources SET served = NULL WHERE (site, path, served) IN (SELECT site, path, id FROM entries WHERE content = ?1)`, found.content)
+	apply: func(tx *sql.Tx, _ protocol.Site, found erasable) error { return wipeContent(tx, found.content) },
+}
+
+// wipeContent leaves a content as if none of its bytes had come.
+func wipeContent(tx *sql.Tx, content int64) error {
+	_, err := tx.Exec(`DELETE FROM extents WHERE content = ?1; DELETE FROM previews WHERE content = ?1; DELETE FROM inspections WHERE content = ?1;
+		UPDATE contents SET verified = FALSE, stored = 0, prefix = 0, attempt = attempt + 1 WHERE id = ?1;
+		UPDATE resources SET served = NULL WHERE (site, path, served) IN (SELECT site, path, id FROM entries WHERE content = ?1)`, content)
+	return err
+}
+
+// wipePartialPieces is for a mirror that loses its trust. A public file that was made by editing a
+// private one may lie in that one's pieces, beside the bytes that were cut out. So each content that
+// uses only a part of a piece goes, and the mesh brings it again.
+func wipePartialPieces(tx *sql.Tx) error {
+	contents, err := database.All(tx, func(id *int64) []any { return []any{id} },
+		`SELECT DISTINCT c.id FROM extents e JOIN contents c ON c.id = e.content JOIN pieces p ON p.site = c.site AND p.piece = e.piece
+		WHERE e.length < p.size
+			AND NOT EXISTS (SELECT 1 FROM entries x CROSS JOIN resources r USING (site, path) WHERE x.content = c.id AND `+owes+`)`)
+	if err != nil {
 		return err
-	},
+	}
+	for _, content := range contents {
+		if err := wipeContent(tx, content); err != nil {
+			return err
+		}
+	}
+	return nil
 }

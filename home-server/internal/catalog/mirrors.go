@@ -45,6 +45,11 @@ func (c *Catalog) BeMirror(seed []byte, home protocol.Key, grant protocol.Grant,
 		if err := checkNothingOwed(tx, sites); err != nil {
 			return err
 		}
+		if c.IsMirror() && c.Trusted() && !grant.Trusted {
+			if err := wipePartialPieces(tx); err != nil {
+				return err
+			}
+		}
 		// Agents leave private files out for a mirror that is not trusted, so with a new grant they start over.
 		_, err := tx.Exec(`UPDATE grants SET announced = 0 WHERE ?1;
 			DELETE FROM settings WHERE name = ?4 AND ?1;

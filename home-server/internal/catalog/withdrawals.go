@@ -64,7 +64,7 @@ func (c *Catalog) addWithdrawal(tx *sql.Tx, site protocol.Site, w protocol.Withd
 	}
 	kind := c.evidenceFor(w)
 	if kind >= sealedByHome {
-		w.Entry = protocol.Entry{Path: w.Path, Version: w.Version}
+		w.Entry = protocol.Entry{Path: w.Path, Version: w.Version, Exposed: w.Exposed}
 		w.Proof = protocol.Proof{Signature: w.Seal}
 	}
 	siblings := []byte{}

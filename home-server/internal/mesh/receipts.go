@@ -2,11 +2,15 @@ package mesh
 
 import (
 	"slices"
+	"time"
 
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
 	"github.com/fieldcast/fieldcast/internal/backoff"
 	"github.com/fieldcast/fieldcast/protocol"
 )
+
+// questionPause keeps the questions about a long backlog from taking much of a narrow link.
+const questionPause = 250 * time.Millisecond
 
 // keepAskingHome runs on a mirror's link with home. It asks which of the versions that the mirror has
 // acknowledged to agents are now safe there, since until then the mirror must not erase them.
@@ -57,6 +61,7 @@ func (l *link) askAbout(site protocol.Site, handedOver map[offered]bool) error {
 		if err := l.conn.SendBulk(question); err != nil {
 			return err
 		}
+		backoff.Sleep(l.ctx, questionPause)
 	}
 }
 

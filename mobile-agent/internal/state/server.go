@@ -13,6 +13,10 @@ func (s Server) Hears(f File) bool {
 	return (!s.Mirror || !absent) && (!s.Public || !unnamed)
 }
 
+// Exposes reports whether the server is told that a private or deleted file has been public. A trusted
+// mirror may have missed that, and must know it to tell the public mirrors of the change.
+func (s Server) Exposes(f File) bool { return s.Mirror && !s.Public && f.wasPublic }
+
 // Takes reports whether the server's word settles a version.
 func (s Server) Takes(f File) bool { return s.Hears(f) && (!s.Public || !f.Private || f.Deleted) }
 

@@ -25,6 +25,7 @@ var conformance = []func(*testing.T){
 	TestQuotaRefusesAtStartAndGivesUpOldVersionsFirst, TestTakedownAndRevocationReachOpenSessions, TestBadInvites,
 	TestCheckFindsDamageAndHasItSentAgain, TestFetchBringsASiteToANewLaptop, TestFilesOfAnEarlierDeviceStayUntilTheyAreDisowned,
 	TestPublisherRestoresReplacedAndDeletedVersions, TestRandomKills, TestAReporterGoesLiveFromAPhone,
+	TestDamageThatFetchMeetsIsSentAgain, TestReadersGetAFileWithoutItsPositionOrItsDigest, TestAnOutdatedFileIsStaleWhereverItIsShown,
 }
 
 func TestConformanceOfACluster(t *testing.T) {

@@ -1,13 +1,8 @@
 package position
 
 import (
-	"bytes"
-	"encoding/binary"
 	"iter"
-	"slices"
 	"strings"
-
-	"github.com/andybalholm/brotli"
 )
 
 // box is the unit of MP4, QuickTime, HEIF and JPEG XL.
@@ -21,7 +16,8 @@ func boxes(r region) iter.Seq[box] {
 	return func(yield func(box) bool) {
 		at := int64(0)
 		for r.has(at, 8) {
-			size, header := r.big(at, 4), int64(8)
+			header := int64(8)
+			size := r.big(at, 4)
 			kind := r.text(at+4, 4)
 			switch {
 			case size == 1:
@@ -85,7 +81,7 @@ func cleanBoxFile(r region) {
 	for b := range boxes(r) {
 		if b.kind == "moof" && described && len(file.telemetry) == 0 {
 			// The fragments are only sound and pictures, and may be a great many.
-			sweep(r.from(b.whole.start - r.start).last(fragmentsTailBytes))
+			sweep(r.onward(b.whole).last(fragmentsTailBytes))
 			break
 		}
 		switch b.kind {
@@ -108,13 +104,17 @@ func (f *boxFile) cleanBoxes(r region) {
 	f.scan.nested(func() {
 		for b := range boxes(r) {
 			f.cleanBox(b)
+			if size := b.whole.big(0, 4); size != b.whole.size && size != 1 && !b.whole.blank() {
+				// The boxes do not add up, so a wrong size may have led into the middle of one.
+				f.cleanStrayBoxes(r)
+			}
 		}
 	})
 }
 
 func (f *boxFile) cleanBox(b box) {
 	switch b.kind {
-	case "ftyp", "mdat", "mvhd", "tkhd", "mdia", "edts", "sidx", "mfra", "jxlc", "jxlp", "jbrd", "jp2c", "hdlr", "keys", "iloc", "iinf", "iprp", "idat":
+	case "mdat", "mdia", "sidx", "mfra", "jxlc", "jxlp", "jbrd", "jp2c", "iprp", "idat":
 		// These are structure and media. A track's samples and an item's data are reached from their descriptions.
 		f.checkOverrun(b)
 	case "moov", "udta", "NCDT":
@@ -132,7 +132,7 @@ func (f *boxFile) cleanBox(b box) {
 	case "ilst":
 		cleanItemList(b.body, nil)
 	case coordinatesMagic, "@xyz":
-		if hasFigure(bytes.TrimLeft(b.body.read(4, maxPropertyBytes), "\x00")) {
+		if hasFigure(b.body.read(4, maxPropertyBytes)) {
 			b.drop()
 		}
 	case "loci":
@@ -157,109 +157,6 @@ func (f *boxFile) checkOverrun(b box) {
 	if size := b.whole.big(0, 4); size > b.whole.size {
 		tail := b.body.last(vendorBytes)
 		sweep(tail)
-		tail.search([]string{"moov"}, false, func(_ string, at int64) int64 {
-			if movie := tail.from(at - 4); movie.text(12, 4) == "mvhd" {
-				f.cleanBoxes(movie)
-			}
-			return 0
-		})
+		f.cleanStrayBoxes(tail)
 	}
-}
-
-// cleanLocationBox cleans the location of 3GPP: a language, a name, a role, and then the coordinates.
-func cleanLocationBox(b box) {
-	name := b.body.from(6)
-	length := name.index("\x00") + 1
-	if name.startsWith("\xfe\xff") {
-		length = 2 * (name.narrow(1).index("\x00") + 1)
-	}
-	if !name.sub(length+1, 8).blank() {
-		b.drop()
-	}
-}
-
-func (f *boxFile) cleanMeta(body region) {
-	// QuickTime's box lacks the version and the flags that MP4's has.
-	if body.big(0, 4) == 0 {
-		body = body.from(4)
-	}
-	var keys []string
-	for key := range boxes(child(body, "keys").from(8)) {
-		if len(keys) < maxParts {
-			keys = append(keys, key.body.text(0, maxNameBytes))
-		}
-	}
-	f.cleanItems(body)
-	f.scan.nested(func() {
-		for b := range boxes(body) {
-			if b.kind == "ilst" {
-				cleanItemList(b.body, keys)
-			} else {
-				f.cleanBox(b)
-			}
-		}
-	})
-}
-
-// cleanItemList cleans the tags of Apple's and Android's videos. A tag's kind is its name, or its number among keys.
-func cleanItemList(list region, keys []string) {
-	found := list.scan.found
-	var related []box
-	for item := range boxes(list) {
-		key := item.kind
-		if number := item.whole.big(4, 4); number >= 1 && number <= int64(len(keys)) {
-			key = keys[number-1]
-		} else if key == "----" {
-			key = child(item.body, "name").text(4, maxNameBytes)
-		}
-		value := child(item.body, "data").read(8, maxPropertyBytes)
-		unnamed := item.kind == key && !isPrintable(key)
-		switch {
-		case isPositionTag(key, value), unnamed && isPositionTag("location", item.body.read(0, maxPropertyBytes)):
-			item.drop()
-		case strings.Contains(key, ".location.") && len(related) < maxParts:
-			related = append(related, item)
-		default:
-			sweepEnds(item.body, vendorBytes)
-		}
-	}
-	if list.scan.found > found {
-		for _, item := range related {
-			item.drop()
-		}
-	}
-}
-
-// cleanCompressedBox cleans EXIF or XMP that JPEG XL holds in Brotli. A box that no longer fits is dropped.
-func (f *boxFile) cleanCompressedBox(b box) {
-	kind := b.body.text(0, 4)
-	clean := sweep
-	if kind == "Exif" {
-		clean = cleanEXIFItem
-	}
-	content := f.scan.unpack(brotli.NewReader(bytes.NewReader(b.body.from(4).load())))
-	cleaned := f.scan.cleanCopy(content, clean)
-	if cleaned == nil {
-		return
-	}
-	var packed bytes.Buffer
-	// Writing to memory cannot fail.
-	writer := brotli.NewWriterLevel(&packed, 9)
-	_, _ = writer.Write(cleaned)
-	_ = writer.Close()
-	size := int64(12 + packed.Len())
-	if spare := b.whole.size - size; spare >= 8 {
-		b.whole.replace(slices.Concat(boxHeader(size, "brob"), []byte(kind), packed.Bytes(), boxHeader(spare, "free")))
-	} else {
-		b.drop()
-	}
-}
-
-func boxHeader(size int64, kind string) []byte {
-	return append(binary.BigEndian.AppendUint32(nil, uint32(size)), kind...)
-}
-
-// holdsPositionPacked is holdsPosition for data in zlib's format.
-func holdsPositionPacked(r region, clean func(region)) bool {
-	return r.scan.cleanCopy(r.scan.inflate(r.load()), clean) != nil
 }

@@ -46,10 +46,15 @@ func cleanJPEG(r region) {
 	end, intact := walkJPEG(r, true)
 	if !intact {
 		// A wrong length may have hidden metadata within a segment that is already past.
-		sweepPart(r, 2, min(end, sweepBytes))
+		sweepPart(r, r.sub(2, min(end, sweepBytes)))
 	}
 	trailer := r.from(end)
+	found := r.scan.found
 	sweep(trailer)
+	if r.scan.found > found && trailer.size > 2*sweepBytes {
+		// This may be Motion JPEG, with a position in every frame.
+		sweepPart(trailer, trailer.sub(sweepBytes, trailer.size-2*sweepBytes))
+	}
 	cleanText(trailer.last(windowBytes))
 	cleanInsta360(trailer)
 }
@@ -159,7 +164,7 @@ func (j *jpegFile) cleanFurtherPictures(index region) {
 	for _, field := range t.fields(t.firstDirectory()) {
 		for at := int64(0); field.tag == tagPictures && field.value.has(at, pictureBytes); at += pictureBytes {
 			if offset := t.number(field.value, at+8, 4); offset > 0 {
-				cleanJPEGHeader(j.from(index.start - j.start + offset))
+				cleanJPEGHeader(j.onward(index).from(offset))
 			}
 		}
 	}

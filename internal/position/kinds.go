@@ -71,13 +71,18 @@ func (k kind) matches(head []byte) bool {
 // cleanerFor returns what cleans a file, or nil if it is of no kind that holds a position unasked.
 func cleanerFor(name string, head []byte) func(region) {
 	head = head[:min(len(head), HeadBytes)]
-	if i := slices.IndexFunc(kinds, func(k kind) bool { return k.matches(head) }); i >= 0 {
+	if i := slices.IndexFunc(kinds, func(k kind) bool { return k.matches(head) }); i >= 0 && !isText(head) {
 		return kinds[i].clean
 	}
 	if isTransportStream(head) {
 		return checkTransportStream
 	}
 	return sidecarCleaner(strings.ToLower(name), head)
+}
+
+// isText keeps a table or a log from passing for media by a few of its letters.
+func isText(head []byte) bool {
+	return !slices.ContainsFunc(head, func(b byte) bool { return b < '\t' || b > '\r' && b < ' ' || b == 0xff })
 }
 
 func containsAny(data []byte, needles ...string) bool {

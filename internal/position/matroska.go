@@ -95,15 +95,15 @@ func cleanMatroska(r region) {
 	m := &matroska{region: segment, telemetry: map[int64]func(region){}}
 	for e := range elements(segment) {
 		if e.id == idCluster {
-			m.cleanClusters(segment.from(e.whole.start - segment.start))
+			m.cleanClusters(segment.onward(e.whole))
 			break
 		}
 		m.cleanOnce(e)
 	}
 	// Tags that no index lists, or that damage has cut off, lie near one end.
-	for _, end := range []region{r.sub(0, windowBytes), r.last(4 * windowBytes)} {
+	for _, end := range r.ends(2 * windowBytes) {
 		end.search([]string{"\x12\x54\xc3\x67"}, false, func(_ string, at int64) int64 {
-			m.cleanFirst(r.from(end.start - r.start + at))
+			m.cleanFirst(r.onward(end).from(at))
 			return 0
 		})
 	}

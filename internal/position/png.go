@@ -5,7 +5,9 @@ import (
 	"compress/zlib"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"hash/crc32"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -172,7 +174,9 @@ func cleanHexProfile(r region) {
 func (s *scan) inflate(packed []byte) []byte {
 	reader, err := zlib.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		s.withhold(damaged)
+		if !errors.Is(err, io.ErrUnexpectedEOF) {
+			s.withhold(damaged)
+		}
 		return nil
 	}
 	return s.unpack(reader)

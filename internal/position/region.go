@@ -2,7 +2,6 @@ package position
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"slices"
 )
@@ -29,6 +28,17 @@ func (r region) sub(at, length int64) region {
 func (r region) from(at int64) region { return r.sub(at, r.size) }
 
 func (r region) last(length int64) region { return r.from(max(r.size-length, 0)) }
+
+// ends returns so many bytes of each end, without overlap.
+func (r region) ends(length int64) []region {
+	if r.size <= 2*length {
+		return []region{r}
+	}
+	return []region{r.sub(0, length), r.last(length)}
+}
+
+// onward returns all of r from where a part of it begins.
+func (r region) onward(part region) region { return r.from(part.start - r.start) }
 
 // has reports whether the scan goes on, and so many bytes lie at an offset.
 func (r region) has(at, length int64) bool {
@@ -151,6 +161,7 @@ func (s *scan) unpack(packed io.Reader) []byte {
 
 // join returns the parts as one region.
 func (s *scan) join(parts []region) region {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(part region) bool { return part.size == 0 })
 	if len(parts) == 1 {
 		return parts[0]
 	}
@@ -166,62 +177,4 @@ func (s *scan) join(parts []region) region {
 // narrow returns the region as UTF-16, whose less significant bytes are at low: 0 or 1.
 func (r region) narrow(low int) region {
 	return region{scan: r.scan, store: &narrowStore{wide: r, low: low}, size: r.size / 2}
-}
-
-// windowBytes is how much is searched at a time. No needle is longer than overlapBytes.
-const windowBytes, overlapBytes = 64 << 10, 64
-
-// search calls visit for each place of a needle, in order. It goes on from the offset that visit
-// returns, if that lies further on. With fold, needles in lower case match either case.
-func (r region) search(needles []string, fold bool, visit func(needle string, at int64) (next int64)) {
-	type hit struct {
-		needle string
-		at     int64
-	}
-	var next int64
-	for base := int64(0); r.has(base, 1); base = max(base+windowBytes, next) {
-		window := r.read(base, windowBytes+overlapBytes)
-		if fold {
-			window = lowerASCII(window)
-		}
-		var hits []hit
-		for _, needle := range needles {
-			for at := 0; ; at++ {
-				distance := bytes.Index(window[at:], []byte(needle))
-				at += distance
-				if distance < 0 || at >= windowBytes {
-					break
-				}
-				hits = append(hits, hit{needle, base + int64(at)})
-			}
-		}
-		slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(a.at, b.at) })
-		for _, h := range hits {
-			if h.at >= next && r.scan.spend(stepWork) {
-				next = visit(h.needle, h.at)
-			}
-		}
-	}
-}
-
-// index returns the offset of the first of the needles, or -1.
-func (r region) index(needles ...string) int64 {
-	first := int64(-1)
-	r.search(needles, false, func(_ string, at int64) int64 {
-		first = at
-		return r.size
-	})
-	return first
-}
-
-// lowerASCII keeps every offset, which bytes.ToLower does not.
-func lowerASCII(data []byte) []byte {
-	lower := make([]byte, len(data))
-	for i, b := range data {
-		if 'A' <= b && b <= 'Z' {
-			b += 'a' - 'A'
-		}
-		lower[i] = b
-	}
-	return lower
 }

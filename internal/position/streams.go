@@ -1,6 +1,8 @@
 package position
 
-// streamBytes is how much of a stream is searched for telemetry that runs all through it.
+import "slices"
+
+// streamBytes is how much of each end of a stream is searched for telemetry that runs all through it.
 const streamBytes = 2 << 20
 
 // These begin telemetry among the frames.
@@ -9,21 +11,32 @@ const (
 	avchdMagic = "\x20\x0c\x9a\x66MDPM"
 	// droneMagic is the key of the local set of MISB ST 0601.
 	droneMagic = "\x06\x0e\x2b\x34\x02\x0b\x01\x01\x0e\x01\x03\x01\x01"
+	// goProRows and goProNewRows are the key, the type and the size of GoPro's positions.
+	goProRows, goProNewRows = "GPS5l\x14", "GPS9?\x20"
+	// djiSchema begins the name of the schema in DJI's first sample.
+	djiSchema = "dvtm_"
 )
 
 // isTransportStream looks for the sync bytes of MPEG-TS, whose packets AVCHD makes four bytes longer.
 func isTransportStream(head []byte) bool {
 	synced := func(first, stride int) bool {
-		return len(head) > first+2*stride && head[first] == 'G' && head[first+stride] == 'G' && head[first+2*stride] == 'G'
+		const hasContent = 0x30
+		for at := first; at <= first+2*stride; at += stride {
+			if at+4 > len(head) || head[at] != 'G' || head[at+3]&hasContent == 0 {
+				return false
+			}
+		}
+		return true
 	}
-	return synced(0, 188) || synced(4, 192)
+	return (synced(0, 188) || synced(4, 192)) && !isText(head)
 }
 
 // checkTransportStream withholds a stream with telemetry. It has no index, so cleaning it would mean reading all of it.
 func checkTransportStream(r region) {
-	start := r.sub(0, streamBytes)
-	if hasTelemetry(start) || hasDashcamPackets(start) {
-		r.scan.withhold(amongFrames)
+	for _, end := range r.ends(streamBytes) {
+		if hasTelemetry(end) || hasDashcamPackets(end) {
+			r.scan.withhold(amongFrames)
+		}
 	}
 }
 
@@ -39,27 +52,30 @@ func hasDashcamPackets(r region) (found bool) {
 
 // checkUndescribed deals with media whose description is missing, as in a recording that was cut off.
 func checkUndescribed(media region) {
-	if hasTelemetry(media.sub(0, 8*streamBytes)) {
+	// Some cameras write their telemetry only once a second.
+	if slices.ContainsFunc(media.ends(8*streamBytes), hasTelemetry) {
 		media.scan.withhold(unfinished)
 	}
+	found := media.scan.found
 	sweepEnds(media, streamBytes)
+	if media.scan.found > found && media.size > 2*streamBytes {
+		media.scan.withhold(unfinished)
+	}
 }
 
 // hasTelemetry reports whether media has positions in any form that shows without a description.
 func hasTelemetry(r region) (found bool) {
-	needles := []string{dashcamBlock, "GPS5l\x14", "GPS9?", "dvtm_", avchdMagic, droneMagic, "\x85\x02\x00\x18", "RMC,", "GGA,", "GPS (", "GPS(", "[latitude"}
+	needles := []string{dashcamBlock, goProRows, goProNewRows, djiSchema, avchdMagic, droneMagic, sonyLatitude, "RMC,", "GGA,", "GPS (", "GPS(", "[latitude"}
 	r.search(needles, false, func(needle string, at int64) int64 {
 		text := r.sub(at, maxPropertyBytes)
 		switch needle {
-		case dashcamBlock, droneMagic:
+		case dashcamBlock, droneMagic, goProRows, goProNewRows, djiSchema:
+			// A receiver that has no fix here may have one further on.
 			found = true
-		case "GPS5l\x14", "GPS9?":
-			found = text.big(8, 8) != 0
-		case "dvtm_":
-			found = holdsPosition(text, cleanDJISample)
 		case avchdMagic:
 			found = hasCamcorderFix(text.from(int64(len(avchdMagic))))
-		case "\x85\x02\x00\x18":
+		case sonyLatitude:
+			// The tag of the longitude's hemisphere follows.
 			found = text.text(28, 2) == "\x85\x03"
 		default:
 			found = holdsPosition(text, cleanText)

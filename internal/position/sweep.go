@@ -26,18 +26,15 @@ func sweep(r region) { sweepEnds(r, sweepBytes) }
 
 // sweepEnds sweeps so many bytes at each end. What begins there is followed to its own end.
 func sweepEnds(r region, most int64) {
-	if r.size <= 2*most {
-		sweepPart(r, 0, r.size)
-		return
+	for _, end := range r.ends(most) {
+		sweepPart(r, end)
 	}
-	sweepPart(r, 0, most)
-	sweepPart(r, r.size-most, most)
 }
 
-func sweepPart(r region, start, length int64) {
+func sweepPart(r, part region) {
 	r.scan.nested(func() {
-		r.sub(start, length).search(sweepNeedles, false, func(needle string, at int64) int64 {
-			return at + cleanEmbedded(r, needle, start+at)
+		part.search(sweepNeedles, false, func(needle string, at int64) int64 {
+			return at + cleanEmbedded(r, needle, part.start-r.start+at)
 		})
 	})
 }
@@ -73,6 +70,7 @@ func cleanEmbedded(r region, needle string, at int64) (done int64) {
 
 // cleanXMLElement cleans the element that r begins with, and returns its length if it is whole.
 func cleanXMLElement(r region, name string) int64 {
+	// XML has no zeros, so one shows that other data has cut it off.
 	const end = "\x00"
 	length := r.sub(0, 4*sweepBytes).index("</"+name, end)
 	if length < 0 {
@@ -92,7 +90,12 @@ const vendorBytes = 4 << 20
 // cleanVendorData cleans data that a camera has written for its maker's programs.
 func cleanVendorData(r region) {
 	sweepEnds(r, vendorBytes)
+	found := r.scan.found
 	cleanText(r.sub(0, vendorBytes))
+	if r.scan.found > found {
+		// A log of positions goes on to its end.
+		cleanText(r.from(vendorBytes - overlapBytes))
+	}
 }
 
 // holdsPosition reports whether clean would change the region, and changes nothing.
@@ -105,9 +108,9 @@ func holdsPosition(r region, clean func(region)) bool {
 
 // cleanGIF looks only for XMP, which is the one thing that a GIF holds in one piece.
 func cleanGIF(r region) {
-	for _, part := range []region{r.sub(0, sweepBytes), r.from(sweepBytes).last(sweepBytes)} {
+	for _, part := range r.ends(sweepBytes) {
 		part.search([]string{xmpMagic}, false, func(_ string, at int64) int64 {
-			return at + cleanXMLElement(r.from(part.start-r.start+at), xmpMagic[1:])
+			return at + cleanXMLElement(r.onward(part).from(at), xmpMagic[1:])
 		})
 	}
 }

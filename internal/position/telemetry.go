@@ -120,9 +120,11 @@ func cleanCameraMotion(sample region) {
 	}
 }
 
-// cleanSonySample erases the latitude and the longitude, each a tag and a length before three rationals.
+// These are a tag and a length, which come before three rationals in Sony's telemetry.
+const sonyLatitude, sonyLongitude = "\x85\x02\x00\x18", "\x85\x04\x00\x18"
+
 func cleanSonySample(sample region) {
-	sample.sub(0, 4096).search([]string{"\x85\x02\x00\x18", "\x85\x04\x00\x18"}, false, func(_ string, at int64) int64 {
+	sample.sub(0, 4096).search([]string{sonyLatitude, sonyLongitude}, false, func(_ string, at int64) int64 {
 		eraseRationals(sample.sub(at+4, 24))
 		return 0
 	})

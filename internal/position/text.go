@@ -2,7 +2,9 @@ package position
 
 import (
 	"bytes"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -15,13 +17,16 @@ const (
 
 var (
 	coordinates = regexp.MustCompile(pair)
+	// tagValue also matches ISO 6709 that is cut off after its latitude.
+	tagValue = regexp.MustCompile(pair + `|^[+-]\d{2}\.\d+`)
 	// decimal matches a lone coordinate, also in EXIF's form of rationals.
 	decimal = regexp.MustCompile(`\d[.,/] ?\d`)
 	// coordinateKey matches the name of a tag, with the language that ffmpeg adds.
 	coordinateKey = regexp.MustCompile(`(?i)(latitude|longitude)$`)
 	locationKey   = regexp.MustCompile(`(?i)(location|iso6709|gps|coordinates|position|xyz)(-[a-z]{2,3})?$`)
 
-	oneCoordinate = regexp.MustCompile(`^(?i:lat|latitude|lon|long|longt?itude|lng)["']?\s*[:= ]\s*["']?(` + degrees + `)`)
+	// oneCoordinate asks for three decimals, since "lat" and "long" also label latencies and exposures.
+	oneCoordinate = regexp.MustCompile(`^(?i:lat|latitude|lon|long|longt?itude|lng)["']?\s*[:= ]\s*["']?(` + strings.Replace(degrees, "{2,}", "{3,}", 1) + `)`)
 	twoInBrackets = regexp.MustCompile(`^(?i:gps|home|rtk) ?[(:=]\s*(` + pair + `)`)
 	sentence      = regexp.MustCompile(`^(?:RMC|GGA|GLL|GNS),(?:[\d.]*,)?(?:[AV],)?(\d+\.\d+,[NS],\d+\.\d+,[EW])`)
 )
@@ -35,7 +40,7 @@ var labels = map[string]*regexp.Regexp{
 	"location": regexp.MustCompile(`^(?is:location(?:-[a-z]{2,3}|_gps|\.iso6709)?.{0,8}?)(` + pair + `)`),
 }
 
-var labelNeedles = []string{"lat", "lon", "lng", "gps", "home", "rtk", "rmc,", "gga,", "gll,", "gns,", "location"}
+var labelNeedles = slices.Sorted(maps.Keys(labels))
 
 // hasFigure reports whether text has a digit other than zero. Devices without a fix write zeros.
 func hasFigure(text []byte) bool { return bytes.ContainsAny(text, "123456789") }
@@ -47,7 +52,7 @@ func isPositionTag(key string, value []byte) bool {
 	if coordinateKey.MatchString(key) {
 		return decimal.Match(value) && hasFigure(bytes.ReplaceAll(value, []byte("/1"), nil))
 	}
-	return locationKey.MatchString(key) && hasFigure(coordinates.Find(value))
+	return locationKey.MatchString(key) && hasFigure(tagValue.Find(value))
 }
 
 // cleanText overwrites labelled coordinates and those of NMEA sentences with spaces.
@@ -77,9 +82,7 @@ func cleanText(r region) {
 func zeroNumber(r region) { r.fill([]byte("0" + strings.Repeat(" ", max(int(r.size)-1, 0)))) }
 
 // cleanCoordinates overwrites every pair of coordinates in a short text, with or without a label.
-func cleanCoordinates(r region) {
-	cleanMatches(r, coordinates)
-}
+func cleanCoordinates(r region) { cleanMatches(r, coordinates) }
 
 // hemispheres matches the coordinates that dashcams show as a subtitle, and ISO 6709 in degrees.
 var hemispheres = regexp.MustCompile(`\b[NS]:? ?\d{1,4}\.\d{3,}[,; ]+[EW]:? ?\d{1,5}\.\d{3,}|\d{1,4}\.\d{3,}°?[, ]?[NS][,; ]+\d{1,5}\.\d{3,}°?[, ]?[EW]\b|` +
@@ -87,11 +90,8 @@ var hemispheres = regexp.MustCompile(`\b[NS]:? ?\d{1,4}\.\d{3,}[,; ]+[EW]:? ?\d{
 
 // cleanSubtitle cleans one subtitle, or one sample of telemetry in text.
 func cleanSubtitle(r region) {
-	found := r.scan.found
 	cleanText(r)
-	if r.scan.found == found {
-		cleanMatches(r, hemispheres)
-	}
+	cleanMatches(r, hemispheres)
 }
 
 // regexpWork is how many bytes could be searched for a needle in the time that a pattern takes for one.

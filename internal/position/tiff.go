@@ -53,7 +53,7 @@ type field struct {
 func openTIFF(r region) (t tiff, ok bool) {
 	order := r.text(0, 2)
 	t = tiff{region: r, littleEndian: order == "II", offsetBytes: 4, countBytes: 2}
-	if t.number(r, 2, 2) == '+' {
+	if t.number(r, 2, 2) == '+' && t.number(r, 4, 2) == 8 {
 		t.offsetBytes = 8
 		t.countBytes = 8
 	}
@@ -76,7 +76,7 @@ func (t tiff) entries(directory int64) region {
 	if directory < 8 {
 		return t.sub(0, 0)
 	}
-	count := min(t.number(t.region, directory, t.countBytes), maxFields)
+	count := min(max(t.number(t.region, directory, t.countBytes), 0), maxFields)
 	return t.from(directory).sub(t.countBytes, count*t.entryBytes())
 }
 
@@ -104,6 +104,10 @@ func (t tiff) fieldsOf(entries region) (fields []field) {
 // cleanTIFF cleans a whole file.
 func cleanTIFF(r region) {
 	cleanEXIF(r)
+	t, _ := openTIFF(r)
+	for _, end := range r.ends(tiffSweepBytes) {
+		t.cleanUnlinkedGPSIn(end)
+	}
 	sweepEnds(r, tiffSweepBytes)
 }
 
@@ -114,7 +118,7 @@ func cleanEXIF(r region) {
 			t.cleanDirectories(t.firstDirectory())
 			t.cleanUnlinkedGPS()
 		}
-		sweepPart(r, 0, min(r.size, 2*windowBytes))
+		sweepPart(r, r.sub(0, 2*windowBytes))
 	})
 }
 
@@ -124,6 +128,12 @@ func (t tiff) cleanDirectories(directory int64) {
 		entries := t.entries(directory)
 		found := t.scan.found
 		fields := t.fieldsOf(entries)
+		// The GPS directory comes first, or a sweep of a field that overlaps it would take it for a stray one.
+		for _, f := range fields {
+			if f.tag == tagGPSDirectory {
+				t.cleanGPS(t.number(f.value, 0, max(typeBytes[f.kind], 4)))
+			}
+		}
 		for _, f := range fields {
 			t.scan.nested(func() { t.cleanField(f) })
 		}
@@ -143,8 +153,6 @@ func (t tiff) cleanDirectories(directory int64) {
 func (t tiff) cleanField(f field) {
 	width := typeBytes[f.kind]
 	switch {
-	case f.tag == tagGPSDirectory:
-		t.cleanGPS(t.number(f.value, 0, max(width, 4)))
 	case f.tag == tagEXIFDirectory, f.tag == tagSubDirectories, f.kind == typeDirectory, f.kind == typeDirectory8:
 		for at := int64(0); width >= 4 && at < maxFields*width && f.value.has(at, width); at += width {
 			t.cleanDirectories(t.number(f.value, at, width))

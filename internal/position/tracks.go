@@ -1,9 +1,12 @@
 package position
 
-import "iter"
+import (
+	"iter"
+	"math/rand/v2"
+)
 
 // Up to fewSamples, every sample of a track is read. Of a longer track, probes are read first,
-// evenly spread, and if none holds a position then the rest are not.
+// spread over its length, and if none holds a position then the rest are not.
 const fewSamples, probes = 20_000, 1000
 
 // track is a track whose samples can hold a position.
@@ -47,14 +50,20 @@ func (f *boxFile) cleanSamples(table region, clean func(region)) {
 	}
 }
 
-// probe reports whether any sample holds a position, of those that lie so many apart.
+// probe reports whether any sample holds a position, of the first and others that lie about so many apart.
 func (f *boxFile) probe(table region, t *track, stride int64) bool {
-	index := int64(0)
+	// Even steps could keep missing a position that comes at a steady rate among other readings.
+	steps := rand.New(rand.NewPCG(1, 1))
+	skip := int64(0)
 	for sample := range f.samples(table) {
-		if index%stride == 0 && holdsPosition(sample.sub(0, 2*windowBytes), t.clean) {
+		if skip > 0 {
+			skip--
+			continue
+		}
+		if holdsPosition(sample.sub(0, 2*windowBytes), t.clean) {
 			return true
 		}
-		index++
+		skip = steps.Int64N(2 * stride)
 	}
 	return false
 }
@@ -62,8 +71,10 @@ func (f *boxFile) probe(table region, t *track, stride int64) bool {
 // samples yields what a sample table describes, as far as it lies within the file.
 func (f *boxFile) samples(table region) iter.Seq[region] {
 	return func(yield func(region) bool) {
-		sizes, runs := child(table, "stsz"), child(table, "stsc").from(8)
-		offsets, offsetBytes := child(table, "stco").from(8), int64(4)
+		sizes := child(table, "stsz")
+		runs := child(table, "stsc").from(8)
+		offsets := child(table, "stco").from(8)
+		offsetBytes := int64(4)
 		if offsets.size == 0 {
 			offsets = child(table, "co64").from(8)
 			offsetBytes = 8

@@ -14,7 +14,7 @@ const (
 // dashcamBlock begins the blocks that Novatek's dashcams put between frames, behind their size.
 const dashcamBlock = "freeGPS "
 
-// cleanVendorBox cleans a box that no standard describes.
+// cleanVendorBox cleans any other box, most often one that no standard describes.
 func (f *boxFile) cleanVendorBox(b box) {
 	body := b.body
 	switch {
@@ -37,7 +37,10 @@ func (f *boxFile) cleanVendorBox(b box) {
 		// Pentax has a latitude and a longitude at fixed places.
 		eraseRationals(body.sub(0xd1, 24))
 		eraseRationals(body.sub(0xeb, 24))
-	case b.kind == "gps " && f.cleanDashcamBlocks(body):
+	case b.kind == "gps ":
+		// This is an index of blocks, or a log in text.
+		f.cleanDashcamBlocks(body)
+		cleanText(body)
 	case b.kind == "GPS " || b.kind == "gps0":
 		// These are the logs of dashcams.
 		if !body.blank() {
@@ -45,45 +48,40 @@ func (f *boxFile) cleanVendorBox(b box) {
 		}
 	case b.kind == "free" && body.startsWith(dashcamBlock[4:]):
 		body.from(4).erase()
-	case b.kind == "":
-		// The boxes have lost their order, and one with a position may lie anywhere in the rest.
-		cleanVendorData(body)
-		f.cleanStrayBoxes(body.sub(0, vendorBytes))
-		f.cleanStrayBoxes(body.from(vendorBytes).last(vendorBytes))
-	case b.kind == "free" || b.kind == "skip":
-		// An editor that moves the metadata may leave the old copy in free space.
-		cleanVendorData(body)
-		f.cleanStrayBoxes(body.sub(0, vendorBytes))
 	case strings.HasPrefix(b.kind, "\xa9"):
 		// These are titles and comments, which a person has written.
 	default:
+		// Boxes may lie in here too: an old copy of the metadata in free space, or those that damage has cut off.
 		cleanVendorData(body)
+		f.cleanStrayBoxes(body)
 	}
 }
 
 // cleanStrayBoxes finds the boxes that can hold a position by their kinds alone.
 func (f *boxFile) cleanStrayBoxes(r region) {
-	r.search([]string{"loci\x00\x00\x00\x00", "ilst\x00", "trak\x00\x00\x00"}, false, func(_ string, at int64) int64 {
-		for b := range boxes(r.from(at - 4)) {
-			if b.kind != "" && b.whole.size == b.whole.big(0, 4) {
-				b.whole.once("box", func() { f.cleanBox(b) })
+	// Each kind has with it the zeros that must follow, which makes a chance match rare.
+	needles := []string{"loci\x00\x00\x00\x00", "ilst\x00\x00", "trak\x00\x00\x00", "moov\x00\x00\x00", "udta\x00\x00"}
+	for _, end := range r.ends(vendorBytes) {
+		end.search(needles, false, func(_ string, at int64) int64 {
+			for b := range boxes(end.from(at - 4)) {
+				if b.kind != "" {
+					b.whole.once("box", func() { f.cleanBox(b) })
+				}
+				break
 			}
-			break
-		}
-		return 0
-	})
+			return 0
+		})
+	}
 }
 
-// cleanDashcamBlocks erases the blocks that an index lists, and reports whether it was one.
-func (f *boxFile) cleanDashcamBlocks(index region) (listed bool) {
+// cleanDashcamBlocks erases the blocks that an index lists.
+func (f *boxFile) cleanDashcamBlocks(index region) {
 	for at := int64(8); index.has(at, 8); at += 8 {
 		block := f.sub(index.big(at, 4), index.big(at+4, 4)).from(4)
 		if block.startsWith(dashcamBlock) {
 			block.from(int64(len(dashcamBlock))).erase()
-			listed = true
 		}
 	}
-	return listed
 }
 
 // cleanNikonTags cleans the tags of a Nikon's video: each a number, a type of TIFF and a count before its value.

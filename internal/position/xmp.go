@@ -60,6 +60,7 @@ func cleanXML(r region) {
 			return at + cleanSonyGroup(r.from(at))
 		}
 		name, whole, value := propertyAround(r, at)
+		r.scan.spend(regexpWork * whole.size)
 		switch {
 		case coordinateName.MatchString(name) && !otherName.MatchString(name) && hasFigure(value):
 			whole.fill(spaces)

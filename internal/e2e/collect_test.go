@@ -15,7 +15,7 @@ func TestReplacedContentIsFreedButNotFromUnderAReader(t *testing.T) {
 		first, second := noise("first", size), noise("second", size)
 		expectUse := func(least, most int64) {
 			f.t.Helper()
-			if use := diskUse(filepath.Join(f.data, "pieces")); use < least || use > most {
+			if use := diskUse(filepath.Join(f.data, "pieces", "camp")); use < least || use > most {
 				f.t.Fatalf("home holds %d bytes, want %d to %d", use, least, most)
 			}
 		}

@@ -58,18 +58,19 @@ func (c *liveCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if err := source.Check(c.Input); err != nil {
 		return err
 	}
-	defer c.tellOfRecordings(context.WithoutCancel(ctx))
+	before, _ := c.status(ctx) // goLive names whatever is wrong with the state.
+	defer c.tellOfRecordings(context.WithoutCancel(ctx), before.UnsentRecordings)
 	return c.goLive(ctx, protocol.KindStream, c.Name, func(ctx context.Context, agent local.Agent) error {
 		return source.Stream(ctx, source.StreamConfig{WHIP: c.address(agent, "/whip/", c.Name, c.Record), Token: agent.Token,
 			Settings: source.Settings{Input: c.Input, Bitrate: int64(c.Bitrate), Loop: c.Loop, Copy: &c.Copy}, Log: log})
 	})
 }
 
-// tellOfRecordings says which recordings readers cannot get once the agent has stopped.
-func (c *liveCommand) tellOfRecordings(ctx context.Context) {
+// tellOfRecordings says which recordings only this computer has, if they are no longer as before.
+func (c *liveCommand) tellOfRecordings(ctx context.Context, before status.Pending) {
 	s, unknown := c.status(ctx)
-	if unknown == nil && s.UnsentRecordings.Files > 0 {
-		fmt.Printf("Recordings: %s.\n", s.RecordingsAdvice())
+	if unknown == nil && s.UnsentRecordings != before && s.UnsentRecordings.Files > 0 {
+		fmt.Printf("Recordings: only this computer has %s; %s.\n", s.UnsentRecordings, status.SendRecordings)
 	}
 }
 

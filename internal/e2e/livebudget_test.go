@@ -73,3 +73,19 @@ func TestReadersOfAHeldFeedHearWhy(t *testing.T) {
 		awaitPaused(t, func() rig.Response { return rig.Get(server + "/_/feed/camp/wind") })
 	}
 }
+
+func TestAScarceBudgetKeepsNoStandbyNeighbor(t *testing.T) {
+	t.Parallel()
+	f := newLiveField(t)
+	south := f.home.StartNeighbor("south")
+	f.agent.Publish(f.folder, "--budget", "100MB/day")
+	f.agent.Start("feed", "wind")
+	rig.Eventually(t, "one neighbor carries the feed, and the other has no session", func() bool {
+		sessions := 0
+		for _, neighbor := range []*rig.Server{f.neighbor, south} {
+			sessions += len(neighbor.Events("agent connected")) - len(neighbor.Events("agent left"))
+		}
+		live := f.agent.Status().Live
+		return sessions == 1 && len(live) == 1 && live[0].Neighbor != ""
+	})
+}

@@ -68,3 +68,27 @@ func TestFaultySettingsNameTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestPrivateLinesAreLeftOutOfAFileThatIsWrittenAnew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		name := filepath.Join(t.TempDir(), "wind.log")
+		ctx, stop := context.WithCancel(t.Context())
+		f, read := follow(ctx, name, []byte("second secret\n"), func(error) {}), make(chan []byte)
+		defer f.close()
+		go func() {
+			text, _ := io.ReadAll(f) // It ends with the context's error.
+			read <- text
+		}()
+		for _, content := range []string{"first secret\nsecond secret\n", "", "trimmed\nsecond secret\npublic\n", "rotated\n"} {
+			synctest.Wait()
+			if err := os.WriteFile(name, []byte(content), 0o644); err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(time.Second + time.Millisecond)
+		}
+		stop()
+		if text := string(<-read); text != "public\nrotated\n" {
+			t.Errorf("read %q", text)
+		}
+	})
+}

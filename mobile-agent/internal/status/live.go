@@ -12,6 +12,10 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
+// SendRecordings says what to do about recordings that only this computer has.
+const SendRecordings = `readers can get them only while mobile-agent publish runs; ` +
+	`to send them now, write on_demand = ["!recordings/"] in the rules, and publish the folder`
+
 // quietFeed is how long a feed has to be without a line for that to be worth saying.
 const quietFeed = time.Minute
 
@@ -56,12 +60,6 @@ func (s *Status) loadRecordings(st *state.State) error {
 func (p *Pending) add(size int64) {
 	p.Files++
 	p.Bytes += size
-}
-
-// RecordingsAdvice says which recordings only this computer has, and how to send them.
-func (s Status) RecordingsAdvice() string {
-	return fmt.Sprintf(`only this computer has %s, and readers can get them only while mobile-agent publish runs; `+
-		`to send them now, write on_demand = ["!recordings/"] in the rules, and publish the folder`, s.UnsentRecordings)
 }
 
 // describe says in one line how a stream or a feed does.

@@ -213,7 +213,7 @@ func (s Status) Print(w io.Writer) error {
 		row("Only here", "%s", s.OnlyHereWords())
 	}
 	if s.UnsentRecordings.Files > 0 && len(s.Live) == 0 {
-		row("Recordings", "%s", s.RecordingsAdvice())
+		row("Recordings", "only this computer has %s; %s", s.UnsentRecordings, SendRecordings)
 	}
 	for _, name := range s.Changing.Examples {
 		row("Changing", "%s keeps changing, and is published when it rests", name)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -61,10 +62,23 @@ func TestAMovedFolderReportsUnderItsNewName(t *testing.T) {
 	w := newWatching(t, f, "", "old", "old/inner")
 	must(t, os.Rename(f.join("old"), f.join("new")))
 	w.await("new")
+	if runtime.GOOS == "windows" && os.Getenv("WINEPREFIX") != "" {
+		return // Wine's recursive watch does not follow a folder that has moved.
+	}
 	must(t, w.Add("new"))
 	must(t, w.Add("new/inner"))
 	write(t, f, "new/inner/b", "")
 	w.await("new/inner/b")
+}
+
+func TestAChangeInANewSubfolderIsReported(t *testing.T) {
+	f := folderOf(t, nil)
+	w := newWatching(t, f, "")
+	must(t, os.Mkdir(f.join("sub"), 0o755))
+	w.await("sub")
+	must(t, w.Add("sub"))
+	write(t, f, "sub/é.txt", "")
+	w.await("sub/é.txt")
 }
 
 // The watcher is busy until the test takes its first notice, so fsnotify finds the folders gone when it hears that they have moved.

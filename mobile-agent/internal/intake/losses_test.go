@@ -138,6 +138,9 @@ func TestALinkInAFilesPlaceIsADeletion(t *testing.T) {
 		f.start()
 		f.remove("a/1")
 		f.must(os.Symlink("0", f.path("a/1")))
+		if _, err := os.Lstat(f.path("a/1")); err != nil {
+			f.Skip("this system makes no symbolic links")
+		}
 		f.pass(3 * rescanEvery)
 		f.wantPaths("a/0")
 		f.wantWarnings(1, "link")

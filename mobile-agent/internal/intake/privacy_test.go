@@ -67,7 +67,11 @@ func (f *field) confirm(path string) {
 
 // needIdentities skips a test on a file system that cannot tell a renamed file from a new one.
 func (f *field) needIdentities() {
-	if f.config.Folder.Identity("notes") == "" {
+	f.write("probe.tmp", "first")
+	before := f.config.Folder.FileIdentity("probe.tmp")
+	f.pass(time.Second)
+	f.write("probe.tmp", "second")
+	if before == "" || f.config.Folder.FileIdentity("probe.tmp") != before {
 		f.Skip("this file system has no times of birth")
 	}
 }

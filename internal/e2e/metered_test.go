@@ -5,13 +5,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
-
-	"github.com/fieldcast/fieldcast/internal/rig"
 )
 
 func TestALogUnderEveryCostsLittleMoreThanItsRows(t *testing.T) {
@@ -74,10 +71,12 @@ func TestRulesThatVanishMakeNothingPublic(t *testing.T) {
 	f.seed(tree{".fieldcast.toml": []byte(privateNotes), "notes/a.txt": secretText})
 	publisher := f.agent.Publish(f.folder)
 	f.remove(".fieldcast.toml")
-	f.awaitStatus("the missing rules", func(s rig.Status) bool { return strings.Contains(s.Problem, "has no .fieldcast.toml") })
+	f.awaitHeld(1)
 	publisher.Stop()
-	expectOutput(t, f.agent.Once(f.folder), 1, "create an empty one")
+	expectOutput(t, f.agent.Once(f.folder), 3, "the rules that keep it private are gone")
+	f.write(tree{".fieldcast.toml": nil})
+	expectOutput(t, f.agent.Once(f.folder), 3, "the rules that keep it private are gone")
 	f.expectStatus(http.StatusNotFound, "notes/a.txt")
-	f.seed(tree{".fieldcast.toml": nil})
+	f.seed(tree{".fieldcast.toml": []byte("private = []")})
 	f.expect(tree{"notes/a.txt": secretText})
 }

@@ -23,18 +23,36 @@ import (
 
 // These fixtures are never made again: a failure here means that users' data or peers would fail.
 
+// openFixture unpacks one into dir, and starts its home.
+func openFixture(t *testing.T, name string) (f *field, dir string) {
+	archive := must(zip.OpenReader(filepath.Join("testdata", name)))
+	defer archive.Close()
+	dir = t.TempDir()
+	must(0, os.CopyFS(dir, archive))
+	f = &field{audience: audience{t, rig.StartHomeOn(t, dir+"/home")}, agent: rig.NewAgent(t), folder: dir + "/folder"}
+	f.agent.State = dir + "/state"
+	for _, joined := range []string{dir + "/state/membership.json", dir + "/neighbor/membership.json"} {
+		must(0, os.WriteFile(joined, bytes.ReplaceAll(must(os.ReadFile(joined)), []byte("127.0.0.1:18443"), []byte(f.home.TLS)), 0o600))
+	}
+	return f, dir
+}
+
+func TestWhatWasPrivateBeforeAnUpgradeIsHeldAfterIt(t *testing.T) {
+	t.Parallel()
+	f, _ := openFixture(t, "format-2.zip")
+	f.rename(".fieldcast.toml", ".put-aside")
+	expectOutput(t, f.agent.Once(f.folder), 1, "is gone, and the site has private files", "private = []")
+	f.rename(".put-aside", ".fieldcast.toml")
+	f.rename("notes/a.txt", "b.txt")
+	expectOutput(t, f.agent.Once(f.folder), 3, "b.txt", "notes/a.txt")
+	f.expectStatus(http.StatusNotFound, "b.txt")
+}
+
 func TestDirectoriesOfEveryFormatOpenWhole(t *testing.T) {
 	for _, name := range []string{"format-1.zip", "format-2.zip"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			archive, dir := must(zip.OpenReader(filepath.Join("testdata", name))), t.TempDir()
-			defer archive.Close()
-			must(0, os.CopyFS(dir, archive))
-			f := &field{audience: audience{t, rig.StartHomeOn(t, dir+"/home")}, agent: rig.NewAgent(t), folder: dir + "/folder"}
-			f.agent.State = dir + "/state"
-			for _, joined := range []string{dir + "/state/membership.json", dir + "/neighbor/membership.json"} {
-				must(0, os.WriteFile(joined, bytes.ReplaceAll(must(os.ReadFile(joined)), []byte("127.0.0.1:18443"), []byte(f.home.TLS)), 0o600))
-			}
+			f, dir := openFixture(t, name)
 			files := readTree(t, f.folder)
 			f.expect(tree{"index.html": []byte("second\n"), "log.csv": files["log.csv"]})
 			f.expectStatus(http.StatusNotFound, "gone.txt", "notes/a.txt")

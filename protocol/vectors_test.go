@@ -69,7 +69,8 @@ func TestWireFormOfMessages(t *testing.T) {
 		`"},"serial":7,"urls":["https://m"],"sites":["camp"],"signature":"` + mirrorHex + `"}`
 	deletion := &Announce{Entries: announce.Entries[2:]}
 	deletion.Sign("camp", agentIdentity)
-	offer := Offer{Entry: deletion.Entries[0], Proof: Proof{Signature: deletion.Signature}, Exposed: true}.Sealed("camp", homeIdentity)
+	offer := Offer{Entry: deletion.Entries[0], Proof: Proof{Signature: deletion.Signature}}.Sealed("camp", homeIdentity)
+	offer.Exposed = true
 
 	for _, c := range []struct {
 		message Message
@@ -101,9 +102,12 @@ func TestWireFormOfMessages(t *testing.T) {
 		{&Summary{Site: "camp", Prefix: 1 << 63, Bits: 4, Items: []Item{{Hash{1}, Hash{2}}}},
 			`SUMMARY {"site":"camp","prefix":"9223372036854775808","bits":4,"items":[{"key":"0100000000000000","sum":"0200000000000000"}]}`},
 		{&IHave{Site: "camp", Grants: []Grant{campGrant}, Offers: []Offer{offer}}, `IHAVE {"site":"camp","grants":[` + grantJSON + `],"offers":[` +
-			`{"path":"old.txt","version":"16777258-3","deleted":true,"proof":{"signature":"` + proofHex + `"},"seal":"` + sealHex + `","exposed":true}]}`},
+			`{"path":"old.txt","version":"16777258-3","deleted":true,"exposed":true,"proof":{"signature":"` + proofHex + `"},"seal":"` + sealHex + `"}]}`},
 		{&SendMe{Token: "T", Site: "camp", Versions: []Version{v}, Awaited: true}, `SENDME {"token":"T","site":"camp","versions":["16777258-1"],"awaited":true}`},
 		{&Relay{Token: "T", Message: &Suspend{Transfer: 7}}, `RELAY {"token":"T","verb":"SUSPEND","body":{"transfer":7}}`},
+		{&Owed{Site: "camp", Versions: []Version{v}}, `OWED {"site":"camp","versions":["16777258-1"]}`},
+		{&Safe{Site: "camp", Versions: []Version{v}}, `SAFE {"site":"camp","versions":["16777258-1"]}`},
+		{&Terms{Site: "camp", NoPositions: v, Grant: campGrant}, `TERMS {"site":"camp","no_positions":"16777258-1","grant":` + grantJSON + `}`},
 		{&Dial{}, `DIAL {}`},
 		{&Pulses{Pulses: []Pulse{{Site: "camp", Origin: Hash{1}, Serial: 7, Reads: map[Path]int{"a": 2}}}},
 			`PULSES {"pulses":[{"site":"camp","origin":"0100000000000000","serial":7,"reads":{"a":2}}]}`},

@@ -55,7 +55,8 @@ func (m *Mesh) reviewOwed(warned map[protocol.Site]int) (map[protocol.Site]int, 
 	if err != nil {
 		return warned, err
 	}
-	if owing := len(owed) > 0; m.owing.Swap(owing) != owing {
+	owing := len(owed) > 0
+	if m.owing.Swap(owing) != owing {
 		m.replan.Wake()
 	}
 	if m.Barred() == nil || maps.Equal(owed, warned) {

@@ -160,6 +160,7 @@ func (a *announcer) send(ctx context.Context, p page, view intake.View) error {
 	for _, file := range p.files {
 		file.OnDemand, file.Mirrored = !a.pull && view.Rules.IsOnDemand(file.Name), file.Mirrored && !a.server.Mirror
 		file.Unlocated = file.NoPosition
+		file.Exposed = a.server.Exposes(file)
 		m.Entries = append(m.Entries, file.Entry)
 	}
 	if len(p.files) > 0 {

@@ -3,16 +3,13 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
-	"github.com/fieldcast/fieldcast/internal/database"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/station"
@@ -114,32 +111,4 @@ func (c *publishCommand) dryRun(ctx context.Context) error {
 		fmt.Fprintf(os.Stderr, "Would be public: %s. Would be stored at home as private: %s. Nothing was sent.\n", sum.public, sum.private)
 		return err
 	})
-}
-
-// announceFirstPublish says what anyone will be able to read of a folder that was not published last time, and asks on a terminal.
-func (c *publishCommand) announceFirstPublish(ctx context.Context, log *slog.Logger) error {
-	err := c.withJudge(func(judge *privacy.Judge, publishedBefore bool) error {
-		if publishedBefore {
-			return nil
-		}
-		var sum tally
-		if err := judge.Count(ctx, sum.add); err != nil {
-			return err
-		}
-		if !cli.IsInteractive() {
-			log.Info(fmt.Sprintf("anyone will be able to read %s of this folder", sum.public), "public_files", sum.public.Files, "private_files", sum.private.Files)
-			return nil
-		}
-		fmt.Fprintf(os.Stderr, "Anyone will be able to read %s in %s, and what is added to it. Private: %s. --dry-run lists them.\n",
-			sum.public, cli.Printable(judge.Folder.Dir), sum.private)
-		if c.Yes {
-			return nil
-		}
-		return ask(ctx, "Publish this folder?")
-	})
-	// The agent waits for room, and a folder that it has published before needs no question.
-	if database.IsFull(err) && state.Exists(c.State) && !cli.IsInteractive() || errors.Is(err, context.Canceled) {
-		return nil
-	}
-	return err
 }

@@ -88,7 +88,11 @@ func (c *publishCommand) Run(ctx context.Context, log *slog.Logger, flags *cli.C
 }
 
 func (c *publishCommand) publish(ctx context.Context, log *slog.Logger, flags *cli.Common) error {
-	if err := c.announceFirstPublish(ctx, log); err != nil || ctx.Err() != nil {
+	first, err := c.surveyFirstPublish(ctx)
+	if err == nil && first != nil && cli.IsInteractive() {
+		err = c.askFirstPublish(ctx, first)
+	}
+	if err != nil || ctx.Err() != nil {
 		return err
 	}
 	display := progress.Lines(log)
@@ -98,13 +102,16 @@ func (c *publishCommand) publish(ctx context.Context, log *slog.Logger, flags *c
 	var watching sync.WaitGroup
 	running, stopped := context.WithCancel(ctx)
 	var began atomic.Bool
-	err := agent.Run(ctx, agent.Config{State: c.State, Join: strings.Join(append([]string{c.Join}, c.Rest...), " "), Folder: c.Folder, Rules: c.Rules,
+	err = agent.Run(ctx, agent.Config{State: c.State, Join: strings.Join(append([]string{c.Join}, c.Rest...), " "), Folder: c.Folder, Rules: c.Rules,
 		Listen: c.Listen, LAN: c.LAN, RecordLimit: int64(c.RecordLimit),
 		Mode: c.Mode, Order: c.Order, Governor: c.Governor, LiveRate: int64(c.LiveRate), MaxRate: int64(c.MaxRate),
 		Budget: string(c.Budget), LiveShare: c.LiveShare, PullLimit: c.PullLimit, MaxConnections: c.MaxConnections, Connections: c.Connections,
 		ConfirmDeletions: c.ConfirmDeletions, Once: c.Once, Timeout: time.Duration(c.Timeout), Listed: c.Listed, RequireToken: c.RequireToken, Log: display.Log(),
 		Ready: func(console, site string) {
 			if !began.Swap(true) {
+				if first != nil && !cli.IsInteractive() {
+					logFirstPublish(log, first)
+				}
 				c.greet(console, site)
 				watching.Go(func() {
 					if c.LAN != "" {

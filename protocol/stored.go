@@ -55,6 +55,8 @@ type Stats struct {
 	More     bool     `json:"more,omitzero"`
 	// Told marks the answer to an Announce without More.
 	Told bool `json:"told,omitzero"`
+	// Held says that home has been told all, and still serves nothing of the site, since it was restored from a backup.
+	Held bool `json:"held,omitzero"`
 	// Inherited is left out if there are none. Rules, in the opening Stats,
 	// is the digest of the text that home has.
 	Inherited Inheritance `json:"inherited,omitzero"`

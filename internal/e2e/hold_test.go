@@ -45,7 +45,10 @@ func TestANewDeviceDoesNotReleaseTheFilesOfTheOldOne(t *testing.T) {
 	expectOutput(t, invite, 0, "held after a restore")
 	folder := t.TempDir()
 	writeTree(t, folder, tree{"index.html": []byte("new")})
-	rig.Join(t, invite.OK(t)).Once(folder).OK(t)
+	f.agent = rig.Join(t, invite.OK(t))
+	expectOutput(t, f.agent.Once(folder), 3, "serves nothing of the site", "home-server release")
+	f.agent.Publish(folder)
+	f.awaitStatus("the hold", func(s rig.Status) bool { return strings.Contains(s.Problem, "restored from a backup") })
 	f.expectStatus(http.StatusServiceUnavailable, "notes/a.txt")
 
 	// Undoing a takedown is no word on the hold.
@@ -56,6 +59,7 @@ func TestANewDeviceDoesNotReleaseTheFilesOfTheOldOne(t *testing.T) {
 	}
 	expectOutput(t, f.home.Run("release", "camp"), 0, "camp is served")
 	f.await(tree{"index.html": []byte("new"), "notes/a.txt": secretText})
+	f.awaitStatus("the release", func(s rig.Status) bool { return s.UpToDate })
 	expectRefusal(t, f.home.Run("release", "camp"), 1, "no site is held", "home-server list")
 }
 

@@ -37,6 +37,10 @@ func (s *session) announce(a *protocol.Announce) error {
 	if err == nil && s.inherited.Files > 0 && !a.More {
 		s.inherited, err = s.catalog.Inheritance(s.grant)
 	}
+	// Only the files of an earlier device can keep a restored site held now.
+	if err == nil && !a.More && (s.held || s.inherited.Files > 0) {
+		err = s.checkHold()
+	}
 	if err != nil {
 		return s.Refusal(s.site, err)
 	}
@@ -53,4 +57,21 @@ func (s *session) announce(a *protocol.Announce) error {
 		}
 	}
 	return s.report(protocol.Stats{Told: !a.More}, demands)
+}
+
+func (s *session) checkHold() error {
+	standing, err := s.catalog.Standing(s.site)
+	s.held = standing.Held
+	return err
+}
+
+// reportRelease tells the agent once the operator has released its site.
+func (s *session) reportRelease() error {
+	if !s.held {
+		return nil
+	}
+	if err := s.checkHold(); err != nil || s.held {
+		return s.worded(err)
+	}
+	return s.report(protocol.Stats{}, nil)
 }

@@ -12,7 +12,7 @@ import (
 // reportEvery spaces the STATS that nobody asked for.
 const reportEvery = 200 * time.Millisecond
 
-// reviewEvery is how often a session looks whether the mesh is still to be waited for.
+// reviewEvery is how often a session looks whether the mesh is still to be waited for, and its site still held.
 const reviewEvery = 5 * time.Second
 
 func (s *session) note(news func(*wants) bool) {
@@ -110,6 +110,7 @@ func (s *session) reportNews() (err error) {
 func (s *session) report(stats protocol.Stats, demands []catalog.Demand) error {
 	demands, s.toldCeiling = s.putOff(demands), s.slots.ceiling(s.site)
 	stats.Announced, stats.Ceiling, stats.Inherited, stats.Coming = s.announced, s.toldCeiling, s.inherited, len(s.coming) > 0
+	stats.Held = s.held
 	for _, d := range demands {
 		stats.Resources = append(stats.Resources, d.Resource)
 	}

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,6 +46,8 @@ type session struct {
 	announced   int64
 	toldCeiling int
 	inherited   protocol.Inheritance
+	// held says that the site is not served, although the agent has told all.
+	held bool
 	// coming are the paths of which the agent has not been told, since the mesh should bring them.
 	coming map[protocol.Path]bool
 	// linked is the serial of the latest LINKS, and refused when a lack of room was last logged.
@@ -133,7 +136,7 @@ func (s *session) takeOver() error {
 func (s *session) run(messages <-chan protocol.Message) (err error) {
 	news, rested, review := s.news, (<-chan time.Time)(nil), (<-chan time.Time)(nil)
 	for err == nil {
-		if review == nil && len(s.coming) > 0 {
+		if review == nil && (len(s.coming) > 0 || s.held) {
 			review = time.After(reviewEvery)
 		}
 		select {
@@ -145,7 +148,7 @@ func (s *session) run(messages <-chan protocol.Message) (err error) {
 		case <-rested:
 			news = s.news
 		case <-review:
-			review, err = nil, s.reportOverdue()
+			review, err = nil, errors.Join(s.reportOverdue(), s.reportRelease())
 		case <-s.ctx.Done():
 			err = context.Cause(s.ctx)
 		}

@@ -2,11 +2,15 @@ package session
 
 import (
 	"crypto/sha256"
+	"errors"
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
 	"github.com/fieldcast/fieldcast/protocol"
 )
+
+var errSiteHeld = errors.New("home was restored from a backup, and serves nothing of the site while it has files of an earlier device that this folder lacks: " +
+	"`mobile-agent fetch FOLDER` brings them here, `publish --confirm-deletions` deletes them, and the operator's `home-server release` serves them")
 
 // estate is what passes between the devices of a site: its rules, and the files that an
 // earlier device has left at home.
@@ -19,10 +23,13 @@ type estate struct {
 	listing, settled, warned bool
 	// heard says that home has been told all, and has since counted the inherited files.
 	heard bool
+	// siteHeld says that home serves nothing of the site, since it was restored from a backup.
+	siteHeld bool
 }
 
 func (e *estate) hear(m *protocol.Stats) {
 	e.heard = e.heard || m.Told
+	e.siteHeld = m.Held
 	if e.inherited = m.Inherited; m.Rules != (protocol.Digest{}) {
 		e.lodged = m.Rules
 	}

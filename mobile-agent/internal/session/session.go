@@ -209,6 +209,9 @@ func (s *session) step(view intake.View) error {
 	if refusal != nil {
 		refusal = fmt.Errorf("%s refused %s: %w", s.server, path, refusal)
 	}
+	if s.siteHeld && refusal == nil && !s.dispatcher.Busy() {
+		refusal = errSiteHeld
+	}
 	s.report(now, refusal)
 	switch {
 	case !s.Intake.Once:

@@ -82,7 +82,7 @@ func listLink(link state.Link, heard int64) Listed {
 	case l.Revoked:
 		l.Standing = "revoked here, but works until home has heard"
 	case link.Made > heard:
-		l.Standing = "works once home has heard of it"
+		l.Standing = "home has not confirmed it yet"
 	default:
 		l.Confirmed = true
 		l.Standing = "works"

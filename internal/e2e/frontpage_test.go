@@ -41,7 +41,11 @@ func TestALargeFolderIsPagedAndLight(t *testing.T) {
 	for name, page := range map[string][2]string{"listing": {f.home.URL, "/camp/"}, "root": {f.home.URL, "/"},
 		"player": {f.home.URL, "/_/watch/camp/gate"}, "console": {f.agent.Publish(f.folder).URL, "/"}} {
 		seen := map[string]bool{}
-		if size := weigh(page[0], page[1], seen); size >= 50_000 || len(seen) < 3 {
+		limit := 50_000
+		if name == "console" {
+			limit = 80_000 // The agent serves it to the publisher, so it crosses no narrow link.
+		}
+		if size := weigh(page[0], page[1], seen); size >= limit || len(seen) < 3 {
 			t.Errorf("the %s is %d bytes, in %v", name, size, seen)
 		}
 	}

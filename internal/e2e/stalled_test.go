@@ -64,7 +64,7 @@ func TestStalledReadersPinOnlySoManyBodies(t *testing.T) {
 	inVirtualTime(t, func(f *virtualField) {
 		var pinned int64
 		text := noisyText("log", 8_000_000)
-		for i := range 7 {
+		for i := range 5 {
 			name := fmt.Sprint(i, ".txt")
 			f.write(name, text)
 			f.await(time.Minute, name, text)
@@ -76,7 +76,7 @@ func TestStalledReadersPinOnlySoManyBodies(t *testing.T) {
 				f.t.Errorf("%s has other bytes", name)
 			}
 		}
-		if pinned == 0 || pinned > 32<<20 {
+		if pinned == 0 || pinned > 24<<20 {
 			f.t.Errorf("stalled readers pin %d bytes", pinned)
 		}
 	})

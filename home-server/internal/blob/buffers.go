@@ -8,7 +8,7 @@ import (
 // A large buffer saves system calls, but a reader who stalls keeps it. So only
 // mostLarge are in use at a time, and further readers get one of a single block.
 const (
-	largeBytes = 8 * checkedBytes
+	largeBytes = 16 * checkedBytes
 	mostLarge  = 32
 )
 

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// checkedBytes is the size of the blocks of a piece that have a checksum each.
-	checkedBytes = 32 << 10
-	// mostSummed pieces, which are up to 64 GiB of content, take up to 12 MB for their checksums.
+	// checkedBytes is the size of the blocks of a piece that have a checksum each. Every stalled reader holds one.
+	checkedBytes = 16 << 10
+	// mostSummed pieces, which are up to 64 GiB of content, take up to 20 MB for their checksums.
 	mostSummed = 16 << 10
 )
 

@@ -10,8 +10,8 @@ import (
 const (
 	// loanBytes bounds the bodies that are being sent from memory. A reader who stalls keeps
 	// its body there, also after the cache has let go of it.
-	loanBytes = 32 << 20
-	// A body of up to freeBytes takes no more than the buffer of a read from the disk, and is not counted.
+	loanBytes = 24 << 20
+	// A body of up to freeBytes takes little beside its connection, and is not counted.
 	freeBytes = 32 << 10
 )
 

@@ -35,7 +35,7 @@ func TestAPreviewStandsInOnlyWhereAPictureIsShown(t *testing.T) {
 			r := f.get(path, "Accept", imageAccept)
 			config, err := jpeg.DecodeConfig(bytes.NewReader(r.Body))
 			if h := r.Header; err != nil || config.Width != 640 || freshnessOf(r) != "preview" || h.Get("Vary") != "Accept" ||
-				h.Get("Cache-Control") != "no-store" || h.Get("ETag") == etagOf(first) || h.Get("ETag") == etagOf(second) {
+				h.Get("Cache-Control") != "no-store" || namesDigest(r, first) || namesDigest(r, second) {
 				f.t.Errorf("%s: %v, %d wide, %v", path, err, config.Width, h)
 			}
 		}

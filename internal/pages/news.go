@@ -66,6 +66,9 @@ func (f Folder) arrivals() string {
 		}
 	}
 	switch {
+	case !f.Online && len(f.Items) > 0 && !f.Budget.Changes.IsZero():
+		// An agent whose budget is spent stays away on purpose.
+		return "These are the latest copies that arrived."
 	case !f.Online && len(f.Items) > 0:
 		return "The publisher is out of reach. These are the latest copies that arrived."
 	case !f.Online:

@@ -83,6 +83,10 @@ func (s *session) check(u catalog.Upload) error {
 	if protocol.Digest(hash.Sum(nil)) == u.Digest {
 		return nil
 	}
+	// Pieces also seem to be gone while their disk is not mounted.
+	if err := s.catalog.Marked(); err != nil {
+		return err
+	}
 	if err := s.catalog.Discard(u); err != nil {
 		return err
 	}

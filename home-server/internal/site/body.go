@@ -3,7 +3,9 @@ package site
 import (
 	"cmp"
 	"io"
+	"io/fs"
 	"net/http"
+	"sync"
 )
 
 // bodyWriter sends a body whose source may fail. It holds the status back until there are bytes to go
@@ -59,4 +61,34 @@ func (w *bodyWriter) finish() error {
 		panic(http.ErrAbortHandler)
 	}
 	return w.err
+}
+
+// sharedSource may be closed while it is being read. http.ServeContent reads several
+// ranges from another goroutine, and does not wait for that if the reader leaves.
+type sharedSource struct {
+	mu     sync.Mutex
+	source io.ReadSeekCloser
+	closed bool
+}
+
+func (s *sharedSource) Read(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return 0, fs.ErrClosed
+	}
+	return s.source.Read(p)
+}
+
+func (s *sharedSource) Seek(offset int64, whence int) (int64, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.source.Seek(offset, whence)
+}
+
+func (s *sharedSource) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	return s.source.Close()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -89,7 +90,10 @@ func (s *Server) servePlain(w http.ResponseWriter, r *http.Request, d download) 
 		return nil
 	}
 	w.Header()["Etag"] = d.plain.etag
-	source := s.open(d.file, d.plain, d.permit)
+	var source io.ReadSeekCloser = s.open(d.file, d.plain, d.permit)
+	if strings.Contains(r.Header.Get("Range"), ",") {
+		source = &sharedSource{source: source}
+	}
 	defer source.Close()
 	body := &bodyWriter{ResponseWriter: w}
 	http.ServeContent(body, r, "", d.modified, source)

@@ -130,6 +130,9 @@ func (f *boxFile) cleanFragment(moof box) {
 	at := start
 	for traf := range boxes(moof.body) {
 		if traf.kind != "traf" {
+			if traf.kind != "mfhd" {
+				f.scan.nested(func() { f.cleanBox(traf) })
+			}
 			continue
 		}
 		header := &cursor{region: child(traf.body, "tfhd")}

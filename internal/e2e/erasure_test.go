@@ -61,6 +61,11 @@ func TestAMirrorThatLosesTrustErasesPrivateFiles(t *testing.T) {
 		awaitOnDisk(office, data)
 	}
 
+	site.publish("notice", []byte("public for now"))
+	edited := []byte("a private edit of a public file")
+	site.publishPrivate("notice", edited)
+	awaitOnDisk(office, edited)
+
 	// An excerpt is sent to the mirror as a part of a private file, and so lies in that one's piece.
 	site.moveTo(mirrorServer(office.home))
 	public["excerpt"] = later[:10]
@@ -77,8 +82,9 @@ func TestAMirrorThatLosesTrustErasesPrivateFiles(t *testing.T) {
 	office.home.Stop()
 	atHome.home.Restart()
 	office = restartMirror(t, office.home, "--join", atHome.home.Invite("office", "--role", "mirror"))
-	awaitErased(office, tree{"witnesses/list": earlier, "witnesses": later, "statement": only})
+	awaitErased(office, tree{"witnesses/list": earlier, "witnesses": later, "statement": only, "private edit": edited})
 	office.await(public)
+	office.expectStatus(http.StatusNotFound, "notice")
 	if !onMirrorsDisk(atHome.home, only) {
 		t.Error("home lacks the file that only the mirror had")
 	}

@@ -43,7 +43,7 @@ func (c *Catalog) Erase() (erased bool, err error) {
 		if err := c.expireReplaced(s.name); err != nil {
 			return false, err
 		}
-		steps := []erasure{dropPaths(unexposedPaths), dropWithheldEntries, wipeWithheldContents}
+		steps := []erasure{dropPaths(unexposedPaths), dropPaths(standInPaths), dropWithheldEntries, wipeWithheldContents}
 		if s.dropped {
 			steps = []erasure{dropPaths(allPaths)}
 		}
@@ -107,6 +107,11 @@ func (c *Catalog) erase(site protocol.Site, step erasure) (found bool, err error
 const (
 	allPaths       = `resources r WHERE site = ?1`
 	unexposedPaths = `resources r INDEXED BY resources_unexposed WHERE site = ?1 AND NOT exposed`
+	// standInPaths have a private version for which a withdrawal without a digest can stand in.
+	standInPaths = `resources r WHERE site = ?1 AND path IN (
+		SELECT e.path FROM entries e INDEXED BY entries_private CROSS JOIN withdrawals w USING (site, path)
+		WHERE e.site = ?1 AND e.private AND evidence IN (2, 3) AND (w.epoch, w.counter) >= (e.epoch, e.counter)
+			AND e.content IS NOT NULL AND e.id = (SELECT latest FROM resources WHERE site = ?1 AND path = e.path))`
 )
 
 // dropPaths erases all that is known of some resources r, their names too.
@@ -115,7 +120,8 @@ func dropPaths(resources string) erasure {
 		AND NOT EXISTS (SELECT 1 FROM entries x INDEXED BY entries_by_path WHERE x.site = r.site AND x.path = r.path AND ` + owes + `) LIMIT ?2`}
 }
 
-// dropPath spares a withdrawal of a public name that home has yet to seal, since no other server may know of it.
+// dropPath spares the withdrawal of a name that has been public, which keeps earlier versions from
+// coming back. Of a dropped site it spares only those that home has yet to seal, and may not know of.
 func dropPath(tx *sql.Tx, site protocol.Site, found erasable) error {
 	_, err := tx.Exec(`
 		UPDATE withdrawals SET exposed = exposed OR (SELECT exposed FROM resources WHERE site = ?1 AND path = ?2) WHERE site = ?1 AND path = ?2;
@@ -198,5 +204,5 @@ func wipePartialPieces(tx *sql.Tx) error {
 			return err
 		}
 	}
-	return nil
+	return set(tx, erasedNames, []byte{1})
 }

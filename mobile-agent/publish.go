@@ -32,7 +32,7 @@ type publishCommand struct {
 	Rules            string       `placeholder:"FILE" help:"Read the rules from this file, in place of .fieldcast.toml in the folder. It is remembered."`
 	Listed           bool         `help:"Have home name the site on its root page, and let search engines index it."`
 	QR               bool         `name:"qr" help:"Print the QR code even if the output is no terminal."`
-	RequireToken     bool         `help:"Keep other accounts on this computer out of the console."`
+	RequireToken     bool         `help:"Ask for the console's token even from your own account on this computer."`
 	Once             bool         `help:"Exit when home has everything."`
 	Timeout          cli.Duration `placeholder:"D" help:"With --once: give up after this long, such as 10m."`
 	Listen           string       `default:"127.0.0.1:7070" help:"Address of the console, and of WHIP for local encoders."`

@@ -81,7 +81,11 @@ func (c *statusCommand) checkWithHome(ctx context.Context, st *state.State, file
 		if !heard.IsZero() {
 			when = fmt.Sprintf("%s, at %s", humanize.Time(heard), heard.Format("15:04 on 2 January 2006"))
 		}
-		return files, fmt.Sprintf("Home cannot be asked now (%v), so this is what it said %s; it may have lost files since.", away, when), err
+		source = fmt.Sprintf("Home cannot be asked now (%v), so this is what it said %s; it may have lost files since.", away, when)
+		if slices.ContainsFunc(files, func(f state.File) bool { return f.Mirrored }) {
+			source += " Some were acknowledged by a mirror, and reach home only if this device is not replaced first."
+		}
+		return files, source, err
 	}
 	held := map[protocol.Path]protocol.Digest{}
 	for _, file := range atHome {

@@ -203,3 +203,22 @@ func TestAPrivateFileThatReplacesOneOnItsWayIsNotSentInItsName(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOldCopyOfTheStateBringsNoRevokedLinkBack(t *testing.T) {
+	t.Parallel()
+	f := newField(t)
+	f.seed(tree{"private/names.txt": secretText})
+	link := f.agent.Run("share", "private/names.txt").OK(t)
+	old := rig.NewAgent(t)
+	rig.Eventually(t, "the agent has ended", func() bool { return !f.agent.Status().Running })
+	must(0, os.CopyFS(old.State, os.DirFS(f.agent.State)))
+	if r := rig.Get(link); r.Status != http.StatusOK {
+		t.Fatalf("the link is answered with %d", r.Status)
+	}
+	f.agent.Run("share", "--revoke", link).OK(t)
+	rig.Eventually(t, "the agent has ended", func() bool { return !f.agent.Status().Running })
+	old.Run("share", "private/names.txt").OK(t) // Home has heard all of the old copy's links by then.
+	if r := rig.Get(link); r.Status != http.StatusNotFound {
+		t.Errorf("the revoked link is answered with %d", r.Status)
+	}
+}

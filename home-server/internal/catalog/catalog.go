@@ -37,6 +37,9 @@ var schema string
 //go:embed schema2.sql
 var schema2 string
 
+//go:embed schema3.sql
+var schema3 string
+
 // FileName is the catalog's, within a data directory.
 const FileName = "catalog.db"
 
@@ -88,7 +91,7 @@ func Exists(dir string) bool {
 // ErrNoKey says that a catalog is missing or empty.
 var ErrNoKey = database.ErrEmpty
 
-func migrations() []string { return []string{schema, schema2, joinScripts("format3/*.sql")} }
+func migrations() []string { return []string{schema, schema2, schema3} }
 
 // Open opens the catalog in dir, and gives a new one an identity.
 func Open(dir string, random io.Reader) (*Catalog, error) {

@@ -20,11 +20,14 @@ import (
 //go:embed cluster.sql
 var clusterSchema string
 
+//go:embed cluster2.sql
+var clusterSchema2 string
+
 var errMigrating = errors.New("a move to this database has not finished: run `home-server migrate` again or, to give that up, drop the schema fieldcast")
 
 // Connect opens the catalog of a cluster. With create, it sets up one that is new.
 func Connect(server *postgres.Server, create bool, random io.Reader) (*Catalog, error) {
-	db, err := server.Open(create, clusterSchema, joinScripts("format3/cluster/*.sql"))
+	db, err := server.Open(create, clusterSchema, clusterSchema2)
 	if err != nil {
 		return nil, err
 	}

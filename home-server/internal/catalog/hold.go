@@ -12,7 +12,7 @@ import (
 // ReleaseHold lets it.
 func (c *Catalog) Restored(from string, hold bool) error {
 	return c.db.Write(func(tx *sql.Tx) error {
-		_, err := tx.Exec(`DELETE FROM invites WHERE epoch IS NULL; DELETE FROM links; DELETE FROM acts;
+		_, err := tx.Exec(`DELETE FROM invites WHERE epoch IS NULL; DELETE FROM links WHERE NOT revoked; DELETE FROM acts;
 			UPDATE grants SET camera = 0 WHERE camera IS NOT NULL;
 			UPDATE members SET online = 0, held_epoch = CASE WHEN held THEN held_epoch ELSE epoch END,
 				held = ?1 AND role = 'site' AND paths > 0`, hold)

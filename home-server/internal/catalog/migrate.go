@@ -28,7 +28,7 @@ var replaced = map[string]string{
 
 // MoveTo has upload fill the store, and then copies an embedded catalog to an empty database, all or none.
 func (c *Catalog) MoveTo(ctx context.Context, server *postgres.Server, upload func() error) error {
-	db, err := server.Open(true, clusterSchema, joinScripts("format3/cluster/*.sql"))
+	db, err := server.Open(true, clusterSchema, clusterSchema2)
 	if err != nil {
 		return err
 	}

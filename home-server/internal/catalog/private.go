@@ -10,7 +10,10 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// SetLinks replaces a site's links.
+// keptRevocations bounds the revoked links that are remembered of a site.
+const keptRevocations = 4096
+
+// SetLinks replaces a site's links. One that an earlier list has left out stays revoked.
 func (c *Catalog) SetLinks(grant protocol.Grant, links []protocol.Link) error {
 	return c.write(grant.Name, func(tx *sql.Tx) error {
 		if err := checkCurrent(tx, grant); err != nil {
@@ -19,7 +22,7 @@ func (c *Catalog) SetLinks(grant protocol.Grant, links []protocol.Link) error {
 		digests := []protocol.Digest{}
 		for _, l := range links {
 			digests = append(digests, l.Digest)
-			_, err := tx.Exec(`INSERT INTO links AS l VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+			_, err := tx.Exec(`INSERT INTO links AS l VALUES (?1, ?2, ?3, ?4, ?5, ?6, FALSE)
 				ON CONFLICT (digest) DO UPDATE SET epoch = ?3, expires = least(l.expires, ?6) WHERE l.site = ?2`,
 				l.Digest[:], grant.Site(), grant.Epoch, l.Path, l.Live, time.Now().Unix()+l.Seconds)
 			if err != nil {
@@ -28,7 +31,10 @@ func (c *Catalog) SetLinks(grant protocol.Grant, links []protocol.Link) error {
 		}
 		list, err := json.Marshal(digests)
 		if err == nil {
-			_, err = tx.Exec(`DELETE FROM links WHERE site = ? AND digest NOT IN (SELECT unhex(value) FROM json_each(?))`, grant.Site(), string(list))
+			_, err = tx.Exec(`UPDATE links SET revoked = TRUE WHERE site = ?1 AND NOT revoked AND digest NOT IN (SELECT unhex(value) FROM json_each(?2));
+				DELETE FROM links WHERE site = ?1 AND revoked AND digest NOT IN (
+					SELECT digest FROM links WHERE site = ?1 AND revoked AND expires > ?3 ORDER BY expires DESC LIMIT ?4)`,
+				grant.Site(), string(list), time.Now().Unix(), keptRevocations)
 		}
 		return err
 	})
@@ -52,7 +58,7 @@ func (l Link) Covers(path protocol.Path) bool {
 func (c *Catalog) Link(digest protocol.Digest) (Link, error) {
 	l := Link{Digest: digest}
 	err := c.db.QueryRow(`SELECT site, path, live FROM links l JOIN members m ON role = 'site' AND name = site AND m.epoch = l.epoch
-		WHERE digest = ? AND expires > ? AND NOT revoked AND NOT down`, digest[:], time.Now().Unix()).Scan(&l.Site, &l.Path, &l.Live)
+		WHERE digest = ? AND expires > ? AND NOT (l.revoked OR m.revoked OR down)`, digest[:], time.Now().Unix()).Scan(&l.Site, &l.Path, &l.Live)
 	if errors.Is(err, sql.ErrNoRows) {
 		return Link{}, nil
 	}

@@ -7,6 +7,7 @@ package state
 
 import (
 	"database/sql"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -21,54 +22,15 @@ import (
 // Format is the layout of the agent's state directory.
 var Format = statedir.Format{Program: "mobile-agent", Version: 1, Flag: "--state"}
 
-// Deletions stay, so that any server can be told everything after its own cursor.
-const schema = `
-CREATE TABLE files (
-    counter  INTEGER PRIMARY KEY AUTOINCREMENT,
-    path     TEXT NOT NULL UNIQUE,
-    name     TEXT NOT NULL,    -- as the file system spells it
-    stamp    TEXT NOT NULL,    -- its size and times when it was read
-    size     INTEGER NOT NULL,
-    digest   BLOB NOT NULL,
-    private  INTEGER NOT NULL,
-    deleted  INTEGER NOT NULL,
-    appended INTEGER NOT NULL, -- whether the previous version is a prefix
-    held     INTEGER NOT NULL, -- whether it is gone, and its deletion unconfirmed
-    owed     INTEGER           -- bytes that home was last known to lack; NULL once acknowledged
-) STRICT;
-CREATE INDEX queue ON files (owed) WHERE owed IS NOT NULL;
-CREATE INDEX held ON files (held) WHERE held;
-CREATE TABLE lists (          -- the chunks of a path's latest version, and of those that a server may hold
-    id     INTEGER PRIMARY KEY AUTOINCREMENT,
-    path   TEXT NOT NULL,
-    digest BLOB NOT NULL,
-    sent   INTEGER NOT NULL,
-    list   BLOB NOT NULL,
-    UNIQUE (path, digest)
-) STRICT;
-CREATE INDEX lists_by_digest ON lists (digest, sent);
-CREATE TABLE spending (day TEXT PRIMARY KEY, total INTEGER NOT NULL, live INTEGER NOT NULL, pulled INTEGER NOT NULL) STRICT;
-CREATE TABLE settings (       -- one row
-    dir    TEXT NOT NULL,     -- where the files were last found
-    limits TEXT NOT NULL      -- JSON
-) STRICT;
-INSERT INTO settings VALUES ('', '{}')`
-
-const schema2 = `
-ALTER TABLE files ADD COLUMN hide INTEGER NOT NULL DEFAULT 0;      -- whether it is private or deleted, and once was public
-ALTER TABLE settings ADD COLUMN told INTEGER NOT NULL DEFAULT 0;   -- no higher counter has been announced
-ALTER TABLE settings ADD COLUMN linked INTEGER NOT NULL DEFAULT 0; -- the serial of the links
-UPDATE settings SET told = (SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'files');
-UPDATE files SET hide = private OR deleted;
-CREATE TABLE links (digest BLOB PRIMARY KEY, path TEXT NOT NULL, live TEXT NOT NULL, expires INTEGER NOT NULL) STRICT;
-ALTER TABLE settings ADD COLUMN record_limit INTEGER NOT NULL DEFAULT 0;
-CREATE TABLE inboxes (digest BLOB PRIMARY KEY, path TEXT NOT NULL, room INTEGER NOT NULL, expires INTEGER NOT NULL) STRICT;
-ALTER TABLE files ADD COLUMN dormant INTEGER NOT NULL DEFAULT 0;   -- whether home lacks it, and it waits for a reader
-ALTER TABLE files ADD COLUMN flaws INTEGER NOT NULL DEFAULT 0;     -- of a photo
-ALTER TABLE files ADD COLUMN mirrored INTEGER NOT NULL DEFAULT 0;  -- whether a mirror has acknowledged it
-UPDATE files SET dormant = TRUE, stamp = iif(name LIKE '%.jp%g' OR name LIKE '%.hei_', '', stamp);
-CREATE INDEX dormant ON files (dormant) WHERE dormant;
-CREATE INDEX flawed ON files (path) WHERE flaws`
+// Each script takes the database to its next version. One that was released never changes.
+var (
+	//go:embed schema.sql
+	schema string
+	//go:embed schema2.sql
+	schema2 string
+	//go:embed schema3.sql
+	schema3 string
+)
 
 // Kept is the stamp of a file that is gone from the folder, and stays at home.
 const Kept = "kept"
@@ -90,7 +52,7 @@ const fileName = "state.db"
 // Open opens the state in dir. Its versions are of the given epoch: after a new
 // join, home's cursor is 0 and all are announced again.
 func Open(dir string, epoch protocol.Epoch) (*State, error) {
-	db, err := database.Open(filepath.Join(dir, fileName), schema, schema2, joinScripts("format3/*.sql"))
+	db, err := database.Open(filepath.Join(dir, fileName), schema, schema2, schema3)
 	if err != nil {
 		return nil, Explain(err)
 	}

@@ -1,3 +1,32 @@
+-- Whether the site's rules let readers have the positions in its photos and videos.
+ALTER TABLE members ADD COLUMN positions INTEGER NOT NULL DEFAULT 0;
+-- Until when the agent's budget holds back readers' requests, and changes that are not urgent.
+ALTER TABLE members ADD COLUMN requests_wait INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE members ADD COLUMN changes_wait INTEGER NOT NULL DEFAULT 0;
+-- Whether the agent has found no position in the version, so that readers may have it while it arrives.
+ALTER TABLE entries ADD COLUMN unlocated INTEGER NOT NULL DEFAULT 0;
+-- Whether the agent has said that the file has changed since its latest version.
+ALTER TABLE resources ADD COLUMN outdated INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX outdated ON resources (site) WHERE outdated;
+
+-- What a content holds of positions when it is published at a path. A row that is lacking is made again.
+CREATE TABLE inspections (
+    content  INTEGER NOT NULL REFERENCES contents,
+    path     TEXT NOT NULL,
+    revision INTEGER NOT NULL, -- of the code that looked
+    result   BLOB NOT NULL,    -- JSON
+    PRIMARY KEY (content, path)
+) STRICT;
+CREATE TRIGGER drop_inspections BEFORE DELETE ON contents BEGIN
+    DELETE FROM inspections WHERE content = old.id;
+END;
+
+-- How far each run of a server has got. The latest of these marks is also kept beside the content.
+CREATE TABLE marks (run TEXT PRIMARY KEY, serial INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+-- The epoch that a held site had in the backup.
+ALTER TABLE members ADD COLUMN held_epoch INTEGER NOT NULL DEFAULT 0;
+UPDATE members SET held_epoch = epoch WHERE held;
+
 -- The latest version at which each path is known to have become private or been deleted, for as long as
 -- the entries cannot be relied on to say so. It hides the earlier versions.
 CREATE TABLE withdrawals (
@@ -54,3 +83,6 @@ CREATE INDEX entries_owed ON entries (site, epoch, counter) WHERE owed;
 CREATE INDEX entries_private ON entries (site, path) WHERE private;
 CREATE INDEX resources_hidden ON resources (site) WHERE hidden;
 CREATE INDEX resources_unexposed ON resources (site) WHERE NOT exposed;
+
+-- Whether the link was revoked. It is kept until it expires, so that an old copy of an agent's state cannot bring it back.
+ALTER TABLE links ADD COLUMN revoked INTEGER NOT NULL DEFAULT 0

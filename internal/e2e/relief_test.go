@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/fieldcast/fieldcast/internal/browser"
+	"github.com/fieldcast/fieldcast/internal/position"
 	"github.com/fieldcast/fieldcast/internal/rig"
 )
 
@@ -114,12 +115,18 @@ func TestAnOriginalWaitsForAReaderAndItsCopyFollowsIt(t *testing.T) {
 	f.seed(tree{".fieldcast.toml": []byte("pictures = 'on_demand'\nkeep = ['*.jpg', '!gone*']"), "well.jpg": well, "gone.jpg": fromAPhone("gone"), "torn.jpg": well[:2000]})
 	f.expectStatus(http.StatusOK, "well.jpg.1600.jpg", "gone.jpg.1600.jpg")
 	f.expectStatus(http.StatusServiceUnavailable, "well.jpg")
-	expectOutput(t, f.agent.Run("status"), 0, "well.jpg is public, and holds a GPS position")
+	expectOutput(t, f.agent.Run("status"), 0, "well.jpg holds a GPS position; readers get it without that")
 	if safe := f.agent.Run("status", "--safe-to-delete").OK(t); safe != "" {
 		t.Errorf("home has no original, yet this is safe to delete: %s", safe)
 	}
 	f.agent.Publish(f.folder)
-	rig.Eventually(t, "a reader gets the original", func() bool { return bytes.Equal(f.get("well.jpg").Body, well) })
+	report, err := position.Find("well.jpg", bytes.NewReader(well), int64(len(well)))
+	if err != nil || len(report.Patches) == 0 {
+		t.Fatalf("the photo is not cleaned: %+v, %v", report, err)
+	}
+	cleaned := bytes.Clone(well)
+	report.Apply(cleaned, 0)
+	rig.Eventually(t, "a reader gets the original without its position", func() bool { return bytes.Equal(f.get("well.jpg").Body, cleaned) })
 	expectOutput(t, f.agent.Run("status"), 0, "torn.jpg.1600.jpg: its photo cannot be converted")
 	f.remove("gone.jpg")
 	f.awaitGone("gone.jpg", "gone.jpg.1600.jpg")

@@ -35,6 +35,9 @@ func (s stores) keep(ctx context.Context, room *fullDisk, log *slog.Logger) erro
 	}
 	failing := false
 	for backoff.Sleep(ctx, every); ctx.Err() == nil; backoff.Sleep(ctx, every) {
+		if s.database == nil {
+			reserve{room.data, log}.review()
+		}
 		err := s.pair.Mark()
 		if err == nil && s.database != nil {
 			// A database can be put back to an earlier time under a node that is idle.

@@ -49,6 +49,9 @@ func listen(ctx context.Context, config Config, room *fullDisk) error {
 		return err
 	}
 	defer secure.Close()
+	if config.Database == "" {
+		reserve{config.Data, config.Log}.review()
+	}
 	s, err := open(ctx, config)
 	if err == nil && s.catalog != nil {
 		err = run(ctx, config, s, room, limits, limits.Listener(plain), limits.Listener(secure))

@@ -74,6 +74,22 @@ func TestHomeServesOnAFullDiskAndRecovers(t *testing.T) {
 	}
 }
 
+func TestAFileIsWithdrawnAlthoughAnotherProgramHasFilledHomesDisk(t *testing.T) {
+	t.Parallel()
+	small := rig.NewSmallDisk(t, 96<<20)
+	f := &field{audience: audience{t, rig.StartHomeOn(t, filepath.Join(small.Dir, "home"))}, folder: t.TempDir()}
+	f.agent = rig.Join(t, f.home.Invite("camp"))
+	f.seed(tree{"a.txt": []byte("a"), "names.txt": secretText})
+	f.home.Stop()
+	small.Fill()
+	f.home.Restart()
+	f.seed(tree{".fieldcast.toml": []byte("private = ['names.txt']")})
+	f.expectStatus(http.StatusNotFound, "names.txt")
+	if log := f.home.Stderr(); !strings.Contains(log, "the disk is full") || !strings.Contains(log, "free some space") {
+		t.Errorf("the log says:\n%s", log)
+	}
+}
+
 func TestAReleasedDirectoryIsServedOnAFullDisk(t *testing.T) {
 	t.Parallel()
 	small := rig.NewSmallDisk(t, 48<<20)

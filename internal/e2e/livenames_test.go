@@ -119,6 +119,24 @@ func TestAFeedThatIsMadePublicKeepsItsEarlierLinesBack(t *testing.T) {
 	f.follow(f.neighbor, false).expect("where we are")
 }
 
+func TestAFileThatWasFollowedInPrivateKeepsItsEarlierLinesBackUnderANewName(t *testing.T) {
+	t.Parallel()
+	f, log := newLiveField(t), filepath.Join(t.TempDir(), "wind.log")
+	writeTree(t, filepath.Dir(log), tree{"wind.log": []byte("where we were\n")})
+	writeTree(t, f.agent.State, tree{"settings.toml": fmt.Appendf(nil, "[feeds.crew]\nfile = %q\nprivate = true", log)})
+	console := f.agent.Publish(f.folder)
+	onlySource(t, f.agent)
+
+	writeTree(t, f.agent.State, tree{"settings.toml": fmt.Appendf(nil, "[feeds.wind]\nfile = %q", log)})
+	console.Restart()
+	onlySource(t, f.agent)
+	reader := f.follow(f.neighbor, false)
+	file := must(os.OpenFile(log, os.O_APPEND|os.O_WRONLY, 0))
+	defer file.Close()
+	must(file.WriteString("where we are\n"))
+	reader.expect("where we are")
+}
+
 func TestTheRecordSwitchHoldsUntilAPersonChoosesAnew(t *testing.T) {
 	t.Parallel()
 	f := newLiveField(t)

@@ -23,16 +23,16 @@ type LiveName struct {
 	// Overruled is whether the encoder was asking to be recorded when the switch was set. It is
 	// nil if the stream came from settings.toml.
 	Overruled *bool
-	// FilePrivate says that the feed's file was last followed in private. PrivateTail is how
-	// that file ended when the feed became public.
-	FilePrivate bool
+	// PrivateFile is the file that the feed last followed, if that was in private. PrivateTail is how
+	// its file ended when that ceased to be private.
+	PrivateFile string
 	PrivateTail []byte
 }
 
 func liveNames(q database.Querier, condition string, args ...any) ([]LiveName, error) {
 	return database.All(q, func(n *LiveName) []any {
-		return []any{&n.Name, &n.Private, &n.Declared, &n.DeclaredRecord, &n.Switch, &n.Switched, &n.Overruled, &n.FilePrivate, &n.PrivateTail}
-	}, `SELECT name, private, declared, declared_record, switch, switched, overruled, file_private, private_tail FROM live_names WHERE `+condition, args...)
+		return []any{&n.Name, &n.Private, &n.Declared, &n.DeclaredRecord, &n.Switch, &n.Switched, &n.Overruled, &n.PrivateFile, &n.PrivateTail}
+	}, `SELECT name, private, declared, declared_record, switch, switched, overruled, private_file, private_tail FROM live_names WHERE `+condition, args...)
 }
 
 // LiveNames returns, in order, the names about which anything has been decided.
@@ -55,7 +55,7 @@ func (s *State) ChangeLiveName(name protocol.Name, edit func(*LiveName) error) (
 			return err
 		}
 		_, err = tx.Exec(`REPLACE INTO live_names VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			name, n.Private, n.Declared, n.DeclaredRecord, n.Switch, n.Switched, n.Overruled, n.FilePrivate, n.PrivateTail)
+			name, n.Private, n.Declared, n.DeclaredRecord, n.Switch, n.Switched, n.Overruled, n.PrivateFile, n.PrivateTail)
 		return err
 	})
 	return n, err

@@ -35,7 +35,7 @@ CREATE TABLE live_names (                     -- what people have decided about 
     switch          INTEGER,                  -- the console's Record switch, or NULL if the publisher decides
     switched        INTEGER NOT NULL DEFAULT 0, -- when that was set, in milliseconds since 1970
     overruled       INTEGER,                  -- whether the encoder was asking to be recorded when that was set
-    file_private    INTEGER NOT NULL DEFAULT 0, -- whether the feed's file was last followed in private
+    private_file    TEXT NOT NULL DEFAULT '', -- the file that the feed last followed, if that was in private
     private_tail    BLOB                      -- the end of that file when the feed became public
 ) STRICT;
 INSERT OR IGNORE INTO live_names (name, private) SELECT live, TRUE FROM links WHERE live != '' AND expires > unixepoch();

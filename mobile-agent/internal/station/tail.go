@@ -6,19 +6,29 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// privateTail returns how a feed's file ended when the feed ceased to be private. The lines up to
-// there were written for a private audience. It returns nil while the feed is private.
+// privateTail returns how a feed's file ended when it ceased to be private, under this name or another. The
+// lines up to there were written for a private audience. It returns nil while the feed is private.
 func privateTail(st *state.State, name protocol.Name, file string, private bool) ([]byte, error) {
+	names, err := st.LiveNames()
+	if err != nil {
+		return nil, err
+	}
+	wasPrivate := slices.ContainsFunc(names, func(n state.LiveName) bool { return n.PrivateFile == file })
 	n, err := st.ChangeLiveName(name, func(n *state.LiveName) (err error) {
-		if n.FilePrivate && !private {
+		if private {
+			n.PrivateFile = file
+			return nil
+		}
+		if n.PrivateFile != "" || wasPrivate && n.PrivateTail == nil {
 			n.PrivateTail, err = readTail(file)
 		}
-		n.FilePrivate = private
+		n.PrivateFile = ""
 		return err
 	})
 	if private {

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/fieldcast/fieldcast/internal/cli"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/station"
@@ -54,13 +55,30 @@ func (c *publishCommand) withJudge(work func(_ *privacy.Judge, publishedBefore b
 }
 
 // tally counts the files of a folder by who could read them.
-type tally struct{ public, private status.Pending }
+type tally struct {
+	public, private status.Pending
+	names           []string
+	// doubts are about the rules.
+	doubts []string
+}
+
+// check notes the private patterns that match none of the files, and rules that are lost.
+func (t *tally) check(rules *folder.Rules) {
+	for _, pattern := range rules.Unmatched(t.names) {
+		t.doubts = append(t.doubts, fmt.Sprintf("the private pattern %q matches no file.", pattern))
+	}
+	if rules.Lost != "" {
+		t.doubts = append(t.doubts, status.Held{RulesLost: rules.Lost}.LostRules())
+	}
+	t.names = nil
+}
 
 func (t *tally) add(file state.File) {
 	sum := &t.public
 	if file.Private {
 		sum = &t.private
 	}
+	t.names = append(t.names, file.Name)
 	sum.Files++
 	sum.Bytes += file.Size
 }
@@ -73,13 +91,12 @@ func (c *publishCommand) dryRun(ctx context.Context) error {
 	return c.withJudge(func(judge *privacy.Judge, _ bool) error {
 		out := bufio.NewWriter(os.Stdout)
 		var sum tally
-		var remarks, names []string
+		var remarks []string
 		pictures := status.Pictures{PositionsPublic: judge.Rules.PublicPositions()}
 		skip := func(name string, cause error) {
 			remarks = append(remarks, fmt.Sprintf("Left out: %s: %v", name, cause))
 		}
 		err := judge.Preview(ctx, skip, func(file state.File, isCopy bool) {
-			names = append(names, file.Name)
 			sum.add(file)
 			pictures.Add(file)
 			size := humanize.Bytes(uint64(file.Size))
@@ -99,11 +116,9 @@ func (c *publishCommand) dryRun(ctx context.Context) error {
 		for _, line := range pictures.Lines() {
 			remarks = append(remarks, "Picture: "+line)
 		}
-		for _, pattern := range judge.Rules.Unmatched(names) {
-			remarks = append(remarks, fmt.Sprintf("Check: the private pattern %q matches no file.", pattern))
-		}
-		if judge.Rules.Lost != "" {
-			remarks = append(remarks, "Check: "+status.Held{RulesLost: judge.Rules.Lost}.LostRules())
+		sum.check(judge.Rules)
+		for _, doubt := range sum.doubts {
+			remarks = append(remarks, "Check: "+doubt)
 		}
 		for _, line := range remarks {
 			fmt.Fprintln(os.Stderr, cli.Printable(line))

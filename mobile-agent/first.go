@@ -19,7 +19,9 @@ func (c *publishCommand) surveyFirstPublish(ctx context.Context) (sum *tally, er
 			return nil
 		}
 		sum = &tally{}
-		return judge.Count(ctx, sum.add)
+		err := judge.Count(ctx, sum.add)
+		sum.check(judge.Rules)
+		return err
 	})
 	// An agent that nobody could be asked about waits for room on its disk.
 	if database.IsFull(err) && !cli.IsInteractive() || errors.Is(err, context.Canceled) {
@@ -32,6 +34,9 @@ func (c *publishCommand) surveyFirstPublish(ctx context.Context) (sum *tally, er
 func (c *publishCommand) askFirstPublish(ctx context.Context, sum *tally) error {
 	fmt.Fprintf(os.Stderr, "Anyone will be able to read %s in %s, and what is added to it. Private: %s. --dry-run lists them.\n",
 		sum.public, cli.Printable(c.Folder), sum.private)
+	for _, doubt := range sum.doubts {
+		fmt.Fprintln(os.Stderr, cli.Printable("Check: "+doubt))
+	}
 	if c.Yes {
 		return nil
 	}
@@ -41,4 +46,7 @@ func (c *publishCommand) askFirstPublish(ctx context.Context, sum *tally) error 
 // logFirstPublish says the same where there is no terminal.
 func logFirstPublish(log *slog.Logger, sum *tally) {
 	log.Info(fmt.Sprintf("anyone will be able to read %s of this folder", sum.public), "public_files", sum.public.Files, "private_files", sum.private.Files)
+	for _, doubt := range sum.doubts {
+		log.Warn(doubt)
+	}
 }

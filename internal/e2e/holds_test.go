@@ -117,14 +117,14 @@ func TestADamagedStateNamesItsRemedyWhichLeaksAndLosesNothing(t *testing.T) {
 func TestTheFirstPublishSaysWhatAnyoneCanReadAndAsksOnATerminal(t *testing.T) {
 	t.Parallel()
 	f := newField(t)
-	files := tree{"a.txt": []byte("one"), "b.txt": []byte("two"), "private/names.csv": secretText}
+	files := tree{"a.txt": []byte("one"), "b.txt": []byte("two"), "private/names.csv": secretText, ".fieldcast.toml": []byte("private = ['/home/me/notes']")}
 	f.write(files)
 	// script gives a command a terminal, on which it types its own input.
 	onTerminal := func(agent *rig.Agent, typed, flags string) rig.Result {
 		command := rig.Binary(t, rig.MobileAgent) + " publish " + f.folder + " --once --listen 127.0.0.1:0 --state " + agent.State + flags
 		return rig.StartBinary(t, nil, "sh", "-c", `echo "$0" | "$1" --quiet --return --command "$2" /dev/null`, typed, rig.Need(t, "script"), command).Result()
 	}
-	expectOutput(t, onTerminal(f.agent, "", ""), 1, "Anyone will be able to read 2 files", "[y/N]", "nothing was made public")
+	expectOutput(t, onTerminal(f.agent, "", ""), 1, "Anyone will be able to read 2 files", "matches no file", "[y/N]", "nothing was made public")
 	f.expectStatus(http.StatusNotFound, "a.txt")
 	expectOutput(t, onTerminal(f.agent, "y", ""), 0, "Anyone will be able to read 2 files")
 	f.expect(tree{"a.txt": files["a.txt"]})
@@ -149,7 +149,8 @@ func TestSafeToDeleteAsksHomeOrSaysHowOldItsKnowledgeIs(t *testing.T) {
 	}
 	expectOutput(t, f.home.Run("check"), 3, "lost.bin")
 	r := f.agent.Run("status", "--safe-to-delete")
-	if expectOutput(t, r, 0, "Home has just confirmed", "lacks 1 other file"); strings.TrimSpace(r.Stdout) != f.name("sound.bin") {
+	expectOutput(t, r, 0, "Home has just confirmed", "lacks 1 other file")
+	if strings.TrimSpace(r.Stdout) != f.name("sound.bin") {
 		t.Errorf("it lists %q", r.Stdout)
 	}
 	f.home.Stop()

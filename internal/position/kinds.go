@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/fieldcast/fieldcast/internal/packed"
 )
 
 // kind is a format that begins with fixed bytes.
@@ -76,6 +78,9 @@ func cleanerFor(name string, head []byte) func(region) {
 	}
 	if isTransportStream(head) {
 		return checkTransportStream
+	}
+	if packed.Is(head) {
+		return checkArchive
 	}
 	return sidecarCleaner(strings.ToLower(name), head)
 }

@@ -28,6 +28,7 @@ const (
 	damaged       = "its metadata is damaged, and a position may remain in it"
 	unfinished    = "it is an unfinished or damaged recording with positions among its frames"
 	amongFrames   = "it holds positions inside its video stream"
+	inArchive     = "it is an archive or a document in which a file holds a position"
 	notRewritable = "it holds a position in metadata that cannot be rewritten in place"
 )
 

@@ -77,16 +77,16 @@ func (o *Opened) Inspect() (Traits, error) {
 	return traits, readError(err)
 }
 
-// Head returns Traits.Head of a file with one read.
-func (f *Folder) Head(name string) (int64, error) {
+// Head returns Traits.Head of a file, with one read, and its size.
+func (f *Folder) Head(name string) (hash, size int64, err error) {
 	file, info, err := f.Open(name)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	defer file.Close()
 	head := make([]byte, min(info.Size(), HeadBytes))
 	_, err = file.ReadAt(head, 0)
-	return hashHead(head), readError(err)
+	return hashHead(head), info.Size(), readError(err)
 }
 
 func hashHead(head []byte) int64 { return int64(xxhash.Sum64(head[:min(len(head), HeadBytes)])) }

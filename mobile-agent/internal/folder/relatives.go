@@ -21,16 +21,18 @@ func principal(name string) string {
 	return name
 }
 
-// sidecars has, by a sidecar's extension, those of the files that it may share its stem with.
+// sidecars has, by the extension of a sidecar or a dump, those of the files that it may share its stem with.
 var sidecars = map[string][]string{
 	".xmp": photoExtensions, ".aae": photoExtensions,
 	".srt": videoExtensions, ".vtt": videoExtensions, ".lrv": videoExtensions, ".thm": videoExtensions,
+	".sql": databaseExtensions, ".dump": databaseExtensions, ".bak": databaseExtensions,
 	".dbf": {".shp"}, ".shx": {".shp"},
 }
 
 var (
-	photoExtensions = []string{".jpg", ".jpeg", ".heic", ".png", ".tif", ".tiff", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
-	videoExtensions = []string{".mp4", ".mov", ".mkv", ".webm", ".avi"}
+	photoExtensions    = []string{".jpg", ".jpeg", ".heic", ".png", ".tif", ".tiff", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
+	databaseExtensions = []string{".db", ".sqlite", ".sqlite3"}
+	videoExtensions    = []string{".mp4", ".mov", ".mkv", ".webm", ".avi"}
 )
 
 // copyMark is what people, file managers and sync tools add to the name of a copy.

@@ -110,6 +110,12 @@ func LooksLikeRules(base string) bool {
 	return (strings.Contains(base, "ast") || strings.Contains(base, "AST")) && rulesLike.MatchString(base)
 }
 
+// isCopyOfRules takes in backups of the rules, which name what is private.
+func isCopyOfRules(base string) bool {
+	undotted := RulesFile[1:]
+	return LooksLikeRules(base) || len(base) > len(undotted) && strings.EqualFold(base[:len(undotted)], undotted)
+}
+
 // findStrayRules fails with ErrStrayRules if a folder's entries have such a file.
 func (f *Folder) findStrayRules(folder string, entries []fs.DirEntry) error {
 	for _, entry := range entries {

@@ -62,7 +62,7 @@ type Visitor struct {
 // Hidden reports whether a name is, or lies within, something that is never published.
 func Hidden(name string) bool {
 	for i, part := range strings.Split(name, "/") {
-		if LooksLikeRules(part) || strings.HasPrefix(part, ".") && (i > 0 || part != ".well-known") || i == 0 && part == "_" || litter.MatchString(part) {
+		if isCopyOfRules(part) || strings.HasPrefix(part, ".") && (i > 0 || part != ".well-known") || i == 0 && part == "_" || litter.MatchString(part) {
 			return true
 		}
 	}

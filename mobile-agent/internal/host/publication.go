@@ -133,7 +133,7 @@ func (p *Publication) verdict(cut error) error {
 	}
 	if s.Held.Files > 0 {
 		first := s.Held.Examples[0]
-		return cli.Incomplete(fmt.Errorf("%s, such as %s, since %s: if anyone may read them, run `mobile-agent confirm`, and then this again", s.Held, first.Path, first.Reason))
+		return cli.Incomplete(fmt.Errorf("%s, such as %s, since %s: to keep them private, list them under private in the rules; if anyone may read them, run `mobile-agent confirm`, and then this again", s.Held, first.Path, first.Reason))
 	}
 	if s.HeldDeletions > 0 {
 		return cli.Incomplete(fmt.Errorf("%s held, in case a drive is missing or this is the wrong folder: if meant, add --confirm-deletions",

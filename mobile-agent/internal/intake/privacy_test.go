@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"archive/zip"
 	"bytes"
 	"fmt"
 	"image"
@@ -19,7 +20,21 @@ import (
 
 const notesArePrivate = `private = ["notes/", "cases.db"]`
 
-var names = strings.Repeat("a name, an address and a telephone number\n", 10)
+var names = func() (rows string) {
+	for i := range 30 {
+		rows += fmt.Sprintf("name %d, an address and a telephone number\n", i)
+	}
+	return rows
+}()
+
+// zipOf returns an archive that has a file of this name.
+func zipOf(name string) string {
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	_, _ = archive.Create(name)
+	_ = archive.Close()
+	return out.String()
+}
 
 // withNotes runs test on a folder that has been published, with one public file and three private ones.
 func withNotes(t *testing.T, test func(*field)) {
@@ -101,6 +116,26 @@ func TestNoSideEffectMakesAPrivateFilePublic(t *testing.T) {
 		"it is edited and copied at once": {func(f *field) {
 			f.write("cases.db", "later rows")
 			f.write("export", "later rows")
+		}, 1},
+		"it is copied, and the copy edited at once": {func(f *field) { f.write("list.csv", "a new title\n"+names[10:]) }, 1},
+		"a short one is saved anew and moved at once": {func(f *field) {
+			f.saveAnew("notes/Jane Roe", "born 1980")
+			f.move("notes/Jane Roe", "Jane Roe")
+		}, 1},
+		"it is created and copied at once": {func(f *field) {
+			f.write("notes/new.txt", "never seen before")
+			f.write("new.txt", "never seen before")
+		}, 1},
+		"it is ignored too, and copied": {func(f *field) {
+			f.write(folder.RulesFile, notesArePrivate+"\nignore = ['*.md']")
+			f.write("notes/plan.md", "never uploaded")
+			f.pass(settle)
+			f.write("plan.txt", "never uploaded")
+		}, 1},
+		"it is packed under another name": {func(f *field) { f.write("all.zip", zipOf("home/site/notes/names.csv")) }, 1},
+		"it is dumped, and the rules backed up": {func(f *field) {
+			f.write("cases.sql", "INSERT INTO cases")
+			f.write("fieldcast.toml.bak", notesArePrivate)
 		}, 1},
 		"an earlier version comes back": {func(f *field) {
 			f.write("notes/names.csv", "nobody")
@@ -205,6 +240,16 @@ func TestOneConfirmationReleasesWhatIsHeld(t *testing.T) {
 	})
 }
 
+func TestAFileThatIsRenamedStraightAfterItsConfirmationStaysReleased(t *testing.T) {
+	withNotes(t, func(f *field) {
+		f.write("list.csv", names)
+		f.pass(settle)
+		f.confirm("")
+		f.move("list.csv", "people.csv")
+		f.wantPublic(0, "index.html", "people.csv")
+	})
+}
+
 func TestAConfirmationCoversOnlyWhatWasShown(t *testing.T) {
 	withNotes(t, func(f *field) {
 		f.write("list.csv", names)
@@ -274,7 +319,23 @@ func TestOrdinaryWorkNeedsNoConfirmation(t *testing.T) {
 		"a checkout brings one file to both sides": {func(f *field) {
 			f.write("notes/logo", logo)
 			f.write("logo", logo)
-		}, []protocol.Path{"index.html", "logo"}},
+			f.fill("a", 2)
+		}, []protocol.Path{"a/0", "a/1", "index.html", "logo"}},
+		"a public report has a private version, and is edited": {func(f *field) {
+			report := strings.ReplaceAll(names, "name", "report")
+			f.write("report", report)
+			f.pass(settle)
+			f.write("notes/report", report+"and who said so\n")
+			f.pass(settle)
+			f.write("report", "A title\n"+report)
+		}, []protocol.Path{"index.html", "report"}},
+		"a generator gives a new page the frame of a private one": {func(f *field) {
+			frame := strings.ReplaceAll(names, "name", "<div>")
+			f.write("notes/a.html", "<h1>Private</h1>\n"+frame)
+			f.pass(settle)
+			f.write("b.html", "<h1>Public</h1>\n"+frame)
+		}, []protocol.Path{"b.html", "index.html"}},
+		"an archive has other files in a folder of the same name": {func(f *field) { f.write("code.zip", zipOf("notes/todo.txt")) }, []protocol.Path{"code.zip", "index.html"}},
 		"a public file has a private copy, and is renamed and rebuilt": {func(f *field) {
 			f.write("logo", logo)
 			f.pass(settle)
@@ -370,7 +431,8 @@ func TestRulesOutsideTheFolderAreFollowed(t *testing.T) {
 		f.must(os.WriteFile(rules, []byte("private = ['a', 'b']"), 0o644))
 		f.wantPublic(0)
 		reopened, err := privacy.OpenFolder(f.dir, "", "", f.config.State)
-		if f.must(err); reopened.RulesName() != rules {
+		f.must(err)
+		if reopened.RulesName() != rules {
 			f.Errorf("the next start reads %s", reopened.RulesName())
 		}
 	})

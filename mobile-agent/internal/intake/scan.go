@@ -38,7 +38,7 @@ type survey struct {
 	// readPhotos has what the scan has learnt of those that it has read.
 	readPhotos map[protocol.Path]state.File
 	skipped    map[string]error
-	// folders are those that the walk has entered, and ignored what only lost rules leave out.
+	// folders are those that the walk has entered, and ignored what it has left out.
 	folders, ignored []string
 	judge            *privacy.Judge
 	// records are ready to be saved.
@@ -162,12 +162,8 @@ func (in *Intake) walk(s *survey, name string) error {
 			in.watch(name)
 			s.folders = append(s.folders, name)
 		},
-		Ignored: func(name string) {
-			if in.rules.Lost != "" {
-				s.ignored = append(s.ignored, name)
-			}
-		},
-		Skip: func(name string, cause error) { s.skipped[name] = cause },
+		Ignored: func(name string) { s.ignored = append(s.ignored, name) },
+		Skip:    func(name string, cause error) { s.skipped[name] = cause },
 		File: func(file folder.File) {
 			in.watchdog.step(file.Name)
 			if twin, taken := s.found[file.Path]; taken {

@@ -57,6 +57,9 @@ func (a Agent) ask(ctx context.Context, method, route string, question, answer a
 	if errors.Is(err, errStranger) {
 		return fmt.Errorf("at %s, %w: stop it, and start the agent again", a.URL, errStranger)
 	}
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("the agent at %s is running, but does not answer, so it may be publishing nothing: resume it if it was suspended, or stop it and start it again", a.URL)
+	}
 	if err != nil {
 		return fmt.Errorf("%w at %s", ErrNoAgent, a.URL)
 	}

@@ -1,8 +1,6 @@
 package privacy
 
 import (
-	"slices"
-
 	"github.com/fieldcast/fieldcast/internal/preview"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/state"
@@ -63,7 +61,14 @@ func (j *Judge) Decide(next *state.File, old state.File, file *folder.Opened) (e
 			return err
 		}
 	}
-	return j.Apply(next, j.ByName(*next))
+	if err := j.Apply(next, j.ByName(*next)); err != nil || next.Secret == nil || next.Secret.Head == 0 {
+		return err
+	}
+	// Without its sketch, the file is still known by all else.
+	if sketch, unreadable := file.Sketch(secretSketch); unreadable == nil && len(sketch) >= leastSketch {
+		next.Secret.Sketch = sketch
+	}
+	return nil
 }
 
 // DecideCopy gives the copy of a photo its verdict. It is held for as long as its photo is.
@@ -111,33 +116,4 @@ func (j *Judge) isAlsoPublic(f state.File) (bool, error) {
 		}
 	}
 	return false, err
-}
-
-// NoteFolder remembers a private folder, so that it is known again after a rename, whatever has become of its files.
-func (j *Judge) NoteFolder(name string) error {
-	if name == "" || !j.Rules.IsPrivateFolder(name) {
-		return nil
-	}
-	return j.rememberIdentity(state.Secret{Name: name + "/", Origin: name + "/", Identity: j.Folder.Identity(name)})
-}
-
-// NoteWaiting remembers a private file whose present bytes may not be read for a while. An editor may have saved it as a new file.
-func (j *Judge) NoteWaiting(f state.File) error {
-	secret, is := j.secretAt(f)
-	if !is {
-		return nil
-	}
-	secret.Identity = j.Folder.FileIdentity(f.Name)
-	return j.rememberIdentity(secret)
-}
-
-func (j *Judge) rememberIdentity(secret state.Secret) error {
-	if secret.Identity == "" {
-		return nil
-	}
-	known, err := j.State.SecretsWithIdentity(secret.Identity)
-	if err != nil || slices.ContainsFunc(known, func(other state.Secret) bool { return other.Name == secret.Name }) {
-		return err
-	}
-	return j.State.AddSecrets(secret)
 }

@@ -17,6 +17,9 @@ const (
 	InFolder Cause = "folder"
 	// Copied has the content of a private file.
 	Copied Cause = "copied"
+	// Edited has most of the lines of a private file, and Packed is an archive that has such a file.
+	Edited Cause = "edited"
+	Packed Cause = "packed"
 	// Inherited is private at home, for a reason that this state does not know.
 	Inherited Cause = "inherited"
 	// Named has the name of a private file's backup or sidecar.
@@ -44,6 +47,10 @@ func (h Hold) String() string {
 		return "its folder was the private " + h.Origin
 	case Copied:
 		return "it has the content of the private " + h.Origin
+	case Edited:
+		return "it is much like the private " + h.Origin
+	case Packed:
+		return "it is an archive that holds the private " + h.Origin
 	case Inherited:
 		return "it was private at home before this state directory knew of it"
 	case Named:
@@ -84,6 +91,7 @@ func (s *State) Release(files []HeldFile) error {
 				folders[f.Origin] = true
 			}
 			_, err := tx.Exec(`UPDATE secrets SET identity = NULL WHERE identity IN (SELECT identity FROM secrets WHERE name = (SELECT name FROM files WHERE path = ?1));
+				UPDATE secrets SET digest = NULL, head = NULL WHERE digest = (SELECT digest FROM files WHERE path = ?1);
 				DELETE FROM secrets WHERE name IN (?1, (SELECT name FROM files WHERE path = ?1));
 				UPDATE files SET hold = '', origin = '', confirmed = TRUE WHERE path = ?1`, f.Path)
 			if err != nil {

@@ -79,3 +79,11 @@ CREATE INDEX secrets_by_origin ON secrets (origin);
 CREATE INDEX secrets_by_identity ON secrets (identity) WHERE identity IS NOT NULL;
 CREATE INDEX secrets_by_digest ON secrets (digest) WHERE digest IS NOT NULL;
 CREATE INDEX secrets_by_head ON secrets (head, size) WHERE head IS NOT NULL;
+CREATE TABLE sketches (      -- a sample of the lines of each secret that has a head
+    hash   INTEGER NOT NULL,
+    secret INTEGER NOT NULL,
+    PRIMARY KEY (hash, secret)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX sketches_by_secret ON sketches (secret);
+CREATE TRIGGER drop_sketch AFTER DELETE ON secrets BEGIN DELETE FROM sketches WHERE secret = old.id; END;
+CREATE TRIGGER outdate_sketch AFTER UPDATE OF head ON secrets BEGIN DELETE FROM sketches WHERE secret = old.id; END;

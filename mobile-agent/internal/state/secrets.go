@@ -21,14 +21,17 @@ type Secret struct {
 	Digest   protocol.Digest
 	Head     int64
 	Size     int64
+	// Sketch is as in folder.Opened.Sketch, or nil.
+	Sketch []int64
 }
 
 func addSecret(tx *sql.Tx, s Secret) error {
 	_, err := tx.Exec(`DELETE FROM secrets WHERE name = ?1 AND origin = ?2 AND (digest IS NULL OR digest = ?4) AND coalesce(identity, ?3) = ?3;
 		UPDATE secrets SET head = NULL WHERE name = ?1 AND head IS NOT NULL AND ?5 != 0;
 		INSERT INTO secrets VALUES (NULL, ?1, ?2, nullif(?3, ''), nullif(?4, zeroblob(32)), nullif(?5, 0), ?6);
+		INSERT INTO sketches SELECT value, (SELECT max(id) FROM secrets) FROM json_each(?8) WHERE value IS NOT NULL;
 		DELETE FROM secrets WHERE id IN (SELECT id FROM secrets WHERE name = ?1 ORDER BY id DESC LIMIT -1 OFFSET ?7)`,
-		s.Name, s.Origin, s.Identity, s.Digest[:], s.Head, s.Size, keptSecrets)
+		s.Name, s.Origin, s.Identity, s.Digest[:], s.Head, s.Size, keptSecrets, jsonList(s.Sketch))
 	return err
 }
 
@@ -49,6 +52,13 @@ func (s *State) AddSecrets(secrets ...Secret) error {
 		}
 		return nil
 	})
+}
+
+// HasSecret reports whether one with the same name, identity and head is remembered.
+func (s *State) HasSecret(secret Secret) (has bool, err error) {
+	err = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM secrets INDEXED BY secrets_by_name WHERE name = ? AND coalesce(identity, '') = ? AND coalesce(head, 0) = ?)`,
+		secret.Name, secret.Identity, secret.Head).Scan(&has)
+	return has, err
 }
 
 // HasSecrets reports whether anything has been private.
@@ -79,6 +89,26 @@ func (s *State) SecretsWithDigest(digest protocol.Digest) ([]Secret, error) {
 func (s *State) SecretsWithHead(head, size int64) ([]Secret, error) {
 	return s.secrets(`SELECT * FROM (SELECT name, origin FROM secrets WHERE head = ?1 AND size >= ?2 ORDER BY size LIMIT ?3)
 		UNION ALL SELECT * FROM (SELECT name, origin FROM secrets WHERE head = ?1 AND size < ?2 ORDER BY size DESC LIMIT ?3)`, head, size, mostMatches)
+}
+
+// SecretsLike returns those of whose sketch this one has three quarters or more.
+func (s *State) SecretsLike(sketch []int64) ([]Secret, error) {
+	// A line that very many private files have, such as a header, must not make this slow.
+	return s.secrets(`SELECT name, origin FROM secrets WHERE id IN (
+			SELECT (SELECT secret FROM sketches WHERE hash = value ORDER BY secret DESC LIMIT 1) FROM json_each(?1))
+		AND (SELECT 4 * count(*) FILTER (WHERE hash IN (SELECT value FROM json_each(?1))) >= 3 * count(*) FROM sketches WHERE secret = id)
+		LIMIT ?2`, jsonList(sketch), mostMatches)
+}
+
+// SecretsNamed returns those that were seen under any of some names.
+func (s *State) SecretsNamed(names []string) ([]Secret, error) {
+	return s.secrets(`SELECT name, origin FROM secrets WHERE name IN (SELECT value FROM json_each(?)) LIMIT ?`, jsonList(names), mostMatches)
+}
+
+// HadPublic reports whether a path was public until it was deleted.
+func (s *State) HadPublic(path protocol.Path) (had bool, err error) {
+	err = s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM files WHERE path = ? AND former IS NOT NULL)`, path).Scan(&had)
+	return had, err
 }
 
 // InheritedSecrets returns those at a path that only home knew to be private.

@@ -11,7 +11,7 @@ import (
 const mostExamples = 50
 
 // HowToRelease ends what is said of files that are held.
-const HowToRelease = "if anyone may read them, confirm that in the console, or run `mobile-agent confirm`"
+const HowToRelease = "to keep them private, list them under private in the rules, or move them back; if anyone may read them, confirm that in the console, or run `mobile-agent confirm`"
 
 // Held is what stays private, or left out, until a person confirms that it may be public.
 type Held struct {

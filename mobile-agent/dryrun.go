@@ -17,18 +17,20 @@ import (
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
 )
 
-// withJudge runs work with a judge of the folder, and says whether that was published last time. It needs no join.
-func (c *publishCommand) withJudge(work func(_ *privacy.Judge, publishedBefore bool) error) (err error) {
-	dir := c.State
+// openState opens the state in dir without making one there.
+func openState(dir string) (*state.State, error) {
 	if !state.Exists(dir) {
-		if dir, err = os.MkdirTemp("", "fieldcast-"); err != nil {
-			return err
-		}
-		defer os.RemoveAll(dir)
-	} else if err := state.Format.Check(dir); err != nil {
-		return err
+		return state.Blank()
 	}
-	st, err := state.Open(dir, 0)
+	if err := state.Format.Check(dir); err != nil {
+		return nil, err
+	}
+	return state.Open(dir, 0)
+}
+
+// withJudge runs work with a judge of the folder, and says whether that was published last time. It needs no join.
+func (c *publishCommand) withJudge(work func(_ *privacy.Judge, publishedBefore bool) error) error {
+	st, err := openState(c.State)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package database
 
 import (
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -40,6 +41,22 @@ func Open(name string, migrations ...string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := db.migrate(migrations); err != nil {
+		_ = db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// InMemory returns a new database that needs no disk, and is gone once it is closed.
+func InMemory(migrations ...string) (*DB, error) {
+	// SQLite shares it among the connections that give its name, while one of them is open.
+	name := "/" + rand.Text()
+	pool := func() *sql.DB {
+		return sql.OpenDB(connector(func() (*conn, error) { return connect(name, "vfs=memdb&_pragma=busy_timeout(20000)") }))
+	}
+	db := Over(pool(), pool())
+	db.writer.SetMaxOpenConns(1)
 	if err := db.migrate(migrations); err != nil {
 		_ = db.Close()
 		return nil, err

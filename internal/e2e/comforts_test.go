@@ -30,8 +30,9 @@ func TestAnInviteFromAChatProgram(t *testing.T) {
 	home := rig.StartHome(t)
 	made := home.Run("invite", "camp")
 	invite := made.OK(t)
-	if !strings.Contains(made.Stderr, "a private address") || home.Run("invite", "ship", "--peer-url", "https://example.org").Stderr != "" {
-		t.Errorf("only a private address is warned of: %q", made.Stderr)
+	public := home.Run("invite", "north", "--role", "neighbor", "--peer-url", "https://example.org")
+	if !strings.Contains(made.Stderr, "a private address") || public.Stderr != "" {
+		t.Errorf("only a private address is warned of: %q, %q", made.Stderr, public.Stderr)
 	}
 	join := rig.NewAgent(t).Start("join")
 	must(io.WriteString(join.Stdin, "Here it is:\r\n> "+invite[:60]+"\r\n> "+invite[60:]+"\u00a0\r\n"))

@@ -80,7 +80,8 @@ func TestAnExpiredLinkEndsItsStreamAndItsFeed(t *testing.T) {
 	t.Parallel()
 	f := &liveField{field: newField(t)}
 	f.home.StartNeighbor("north")
-	f.encode(f.agent.Publish(f.folder), plainVideo)
+	encoder := must(rtcpeer.Publish(f.patience(), f.agent.Publish(f.folder).URL+"/whip/gate?private", plainVideo))
+	defer encoder.Close()
 	feed := f.agent.Start("feed", "gps", "--private")
 	writeLines(feed, "first")
 	f.awaitLive("north", 0, 0)

@@ -27,7 +27,11 @@ let resting;
 function explain({ files, rules_lost: rulesLost }) {
   const parts = [];
   if (rulesLost) parts.push(sentence(`${rulesLost}, so the rules that it last had stay in force`), "Put them back, or give them up.");
-  if (files) parts.push(`${count(files, "file")} ${files === 1 ? "is" : "are"} held back from readers, until you say that anyone may read ${files === 1 ? "it" : "them"}.`);
+  if (files) {
+    const them = files === 1 ? "it" : "them";
+    parts.push(`${count(files, "file")} ${files === 1 ? "is" : "are"} held back from readers, until you say that anyone may read ${them}.`);
+    parts.push(`To keep ${them} private, move ${them} back, or list ${them} under private in the rules.`);
+  }
   return parts.join(" ");
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ var markup = []string{".html", ".htm", ".xml", ".svg", ".css", ".js", ".mjs", ".
 // IsMarkup reports whether two unrelated files with this kind of name may well have the same name and most of their lines.
 func IsMarkup(name string) bool { return slices.Contains(markup, strings.ToLower(path.Ext(name))) }
 
-// Sketch returns the lowest hashes of the file's distinct lines, up to so many. They are a random sample
+// Sketch returns the lowest hashes of a text's distinct lines, up to so many. They are a random sample
 // of its lines that an edit hardly changes, so two files that share most of their sketches share most of their lines.
 func (o *Opened) Sketch(hashes int) (sketch []int64, err error) {
 	if IsMarkup(o.Name) {
@@ -36,6 +37,11 @@ func (o *Opened) Sketch(hashes int) (sketch []int64, err error) {
 	}
 	size := min(o.Size, sketchedBytes)
 	lines := bufio.NewReaderSize(io.NewSectionReader(o.file, 0, size), int(min(size+1, 64<<10)))
+	// Files of one binary format share what would pass for lines, such as a JPEG's tables.
+	head, _ := lines.Peek(512) // The loop meets any error again.
+	if !strings.HasPrefix(http.DetectContentType(head), "text/") {
+		return nil, nil
+	}
 	for err == nil || errors.Is(err, bufio.ErrBufferFull) {
 		var line []byte
 		line, err = lines.ReadSlice('\n')

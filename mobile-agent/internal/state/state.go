@@ -59,6 +59,15 @@ func Open(dir string, epoch protocol.Epoch) (*State, error) {
 	return &State{db, epoch}, nil
 }
 
+// Blank returns the state of a device that has published nothing. It is not stored.
+func Blank() (*State, error) {
+	db, err := database.InMemory(schema, schema2, schema3)
+	if err != nil {
+		return nil, err
+	}
+	return &State{db: db}, nil
+}
+
 // Close closes the state.
 func (s *State) Close() error { return s.db.Close() }
 

@@ -50,7 +50,8 @@ func TestMirrorsCarryWhatTheyMayAndOutliveHome(t *testing.T) {
 	if shelter.expect(files); freshnessOf(shelter.peek("index.html")) != "unconfirmed" || rig.Get(shelter.home.URL+"/ship/log.txt").Status != http.StatusNotFound {
 		t.Error("a mirror by itself calls a file current, or serves a site that it has not chosen")
 	}
-	if shelter.home.Stop(); onMirrorsDisk(shelter.home, []byte("witnesses")) || !onMirrorsDisk(trusted.home, []byte("more witnesses")) {
+	shelter.home.Stop()
+	if onMirrorsDisk(shelter.home, []byte("witnesses")) || !onMirrorsDisk(trusted.home, []byte("more witnesses")) {
 		t.Error("private files have not reached the trusted mirror alone")
 	}
 

@@ -57,9 +57,10 @@ func (l *link) sites() (items []item, _ error) {
 		l.sums.mu.Unlock()
 		if !ok || known.edition != l.Catalog.Edition(site) {
 			paths, err := l.paths(of)
-			if known.sum = total(paths); err != nil {
+			if err != nil {
 				return nil, err
 			}
+			known.sum = total(paths)
 		}
 		if known.sum != 0 {
 			key := hashOf([]byte(site))

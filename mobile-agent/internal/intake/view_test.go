@@ -66,7 +66,8 @@ func TestFilesThatWaitForANewVersionAreNamed(t *testing.T) {
 			f.Errorf("changing: %q, outdated: %q", view.Changing, view.Outdated)
 		}
 		f.pass(time.Hour)
-		if view, _ = f.View(); len(view.Changing)+len(view.Outdated) > 0 {
+		view, _ = f.View()
+		if len(view.Changing)+len(view.Outdated) > 0 {
 			f.Errorf("at rest, changing: %q, outdated: %q", view.Changing, view.Outdated)
 		}
 	})

@@ -101,7 +101,8 @@ func (v view) serveListing(w http.ResponseWriter, r *http.Request, folder string
 		page.Items, page.Next = page.Items[:most], string(files[most-1].Path)
 	}
 	if page.After == "" {
-		if page.Readme = v.readme(r.Context(), folder); folder == "" {
+		page.Readme = v.readme(r.Context(), folder)
+		if folder == "" {
 			page.Live = v.nearby.Public()
 		}
 	}

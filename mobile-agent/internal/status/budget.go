@@ -8,6 +8,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/budget"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/live"
+	"github.com/fieldcast/fieldcast/protocol"
 )
 
 // Budget is the bytes of one period. A limit of 0 is none.
@@ -71,6 +73,19 @@ func newBudget(s budget.Standing) Budget {
 		}
 	}
 	return b
+}
+
+// budgetConcerns returns the notices, but for those about streams or feeds while none is live.
+func (s *Status) budgetConcerns() (concerns []string) {
+	kinds := map[string]protocol.Kind{budget.Video.String(): protocol.KindStream, budget.Feeds.String(): protocol.KindFeed}
+	for _, hold := range s.Budget.Holds {
+		kind, aboutLive := kinds[hold.What]
+		isLive := slices.ContainsFunc(s.Live, func(l live.Status) bool { return l.Kind == kind })
+		if (isLive || !aboutLive) && slices.Contains(s.Budget.Notices, hold.Reason) {
+			concerns = append(concerns, hold.Reason)
+		}
+	}
+	return concerns
 }
 
 func (b Budget) String() string {

@@ -17,15 +17,17 @@ type Budget struct {
 func (b Budget) news() string {
 	const holds = "The publisher's data budget holds back "
 	const requests = "files that are sent on request until "
+	// Home is not told whether the reserve for these has run out too.
+	const sooner = " Small or urgent changes may come sooner."
 	switch {
 	case b.Changes.IsZero() && b.Requests.IsZero():
 		return ""
 	case b.Changes.IsZero():
 		return holds + requests + moment(b.Requests) + "."
 	case b.Requests.IsZero() || moment(b.Requests) == moment(b.Changes):
-		return holds + "changes until " + moment(b.Changes) + ", except small and urgent ones."
+		return holds + "changes until " + moment(b.Changes) + "." + sooner
 	}
-	return holds + "changes until " + moment(b.Changes) + ", except small and urgent ones, and " + requests + moment(b.Requests) + "."
+	return holds + "changes until " + moment(b.Changes) + ", and " + requests + moment(b.Requests) + "." + sooner
 }
 
 // badge words the freshness of a listing.

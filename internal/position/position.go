@@ -33,7 +33,7 @@ func (r Report) Located() bool { return len(r.Patches) > 0 || r.Withheld != "" }
 const HeadBytes = 512
 
 // Revision rises whenever Find learns to find more, so that stored reports are made again.
-const Revision = 1
+const Revision = 2
 
 // MaxPatches bounds a report. It allows for a position in every frame of an hour of video.
 const MaxPatches = 250_000
@@ -43,7 +43,10 @@ func CanHold(name string, head []byte) bool { return cleanerFor(name, head) != n
 
 // Find reads the metadata of a file. It fails only if source does.
 func Find(name string, source io.ReaderAt, size int64) (Report, error) {
-	s := newScan(size)
+	return newScan(size).find(name, source, size)
+}
+
+func (s *scan) find(name string, source io.ReaderAt, size int64) (Report, error) {
 	whole := region{scan: s, store: &fileStore{scan: s, source: source, size: size}, size: size}
 	if clean := cleanerFor(name, whole.read(0, HeadBytes)); clean != nil {
 		clean(whole)

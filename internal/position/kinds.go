@@ -36,6 +36,7 @@ var kinds = []kind{
 	{"8BPS\x00", sweep},               // Photoshop
 	{"Exif\x00\x00", sweep},           // EXIF in a file of its own
 	{"\xff\x01Exiv2", sweep},          // The same, from exiv2
+	{"~?\x04?0MIE", cleanMIE},         // The same, from exiftool
 	{"\x00???ftyp", cleanBoxFile},     // MP4, QuickTime, HEIF, AVIF and Canon CR3
 	{"\x00???moov", cleanBoxFile},     // QuickTime
 	{"????mdat", cleanBoxFile},        // QuickTime

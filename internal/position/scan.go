@@ -30,6 +30,7 @@ const (
 	amongFrames   = "it holds positions inside its video stream"
 	inArchive     = "it is an archive or a document in which a file holds a position"
 	notRewritable = "it holds a position in metadata that cannot be rewritten in place"
+	inDump        = "it is a listing of a photo's or a video's metadata, with the position"
 )
 
 // scan is the state of one call of Find. Once it has stopped, every read comes back empty, which

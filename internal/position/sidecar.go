@@ -9,11 +9,14 @@ import (
 // maxTakeoutBytes is far more than the description of one photo takes.
 const maxTakeoutBytes = 1 << 20
 
+// mediaExtension matches those of photos and videos, and what Google Takeout puts behind them.
+const mediaExtension = `\.(jpe?g|png|gif|webp|hei[cf]|avif|tiff?|dng|cr[23]|nef|arw|mp4|mov|m4v|3gp|avi|mkv|mp|su[a-z-]*)`
+
 var (
 	// sidecarStart matches XMP, and the description that a Sony camera writes beside a clip.
 	sidecarStart = regexp.MustCompile(`^[^<\w]*(<\?xml[^>]*>\s*)?(<!--[^>]*>\s*)?<(\?xpacket|x:x[ma]pmeta|NonRealTimeMeta)`)
 	// takeoutName matches the name of a photo or a video with more behind it.
-	takeoutName  = regexp.MustCompile(`\.(jpe?g|png|gif|webp|hei[cf]|avif|tiff?|dng|cr[23]|nef|arw|mp4|mov|m4v|3gp|avi|mkv|mp|su[a-z-]*)(\(\d+\))?\.json$`)
+	takeoutName  = regexp.MustCompile(mediaExtension + `(\(\d+\))?\.json$`)
 	takeoutPlace = regexp.MustCompile(`"geoData(Exif)?"\s*:\s*\{[^}]*`)
 	takeoutValue = regexp.MustCompile(`"(?:latitude|longitude|altitude)"\s*:\s*(-?[\d.]+(?:[eE][+-]?\d+)?)`)
 )
@@ -23,6 +26,9 @@ var (
 func sidecarCleaner(name string, head []byte) func(region) {
 	extension := path.Ext(name)
 	text := bytes.ReplaceAll(head, zeros, nil)
+	if check := dumpChecker(text); check != nil && extension != ".xmp" {
+		return check
+	}
 	switch {
 	case extension == ".xmp", containsAny(text, "<?xpacket", "<x:x", sonyClipMagic) && sidecarStart.Match(text):
 		return cleanXMP
@@ -30,12 +36,16 @@ func sidecarCleaner(name string, head []byte) func(region) {
 		return func(r region) { cleanText(asASCII(r)) }
 	case extension == ".json" && (takeoutName.MatchString(name) || containsAny(head, `"photoTakenTime"`, `"imageViews"`)):
 		return cleanTakeout
+	case dumpName.MatchString(name):
+		return checkTags
 	}
 	return nil
 }
 
 // cleanTakeout sets the position to zero, as Google Takeout does for a photo without one.
 func cleanTakeout(r region) {
+	// A dump may have the same name.
+	checkTags(r)
 	text := r.read(0, maxTakeoutBytes)
 	for _, place := range takeoutPlace.FindAllIndex(text, -1) {
 		object := r.sub(int64(place[0]), int64(place[1]-place[0]))

@@ -5,17 +5,36 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/fieldcast/fieldcast/home-server/internal/bucket"
 	"github.com/fieldcast/fieldcast/home-server/internal/catalog"
 	"github.com/fieldcast/fieldcast/home-server/internal/pairing"
 	"github.com/fieldcast/fieldcast/home-server/internal/upkeep"
+	"github.com/fieldcast/fieldcast/internal/cli"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-type checkCommand struct {
+// contentFlags are those of the commands that check all content.
+type contentFlags struct {
 	common
 	storeFlag
 	ConfirmLoss bool `help:"Go on although most of the content is missing, and have it sent again."`
+}
+
+type checkCommand struct {
+	contentFlags
+	RepairFrom string `placeholder:"BACKUP" help:"Take the files that are damaged or lost from this backup."`
+}
+
+// lostRemedy ends what is said of files that are lost.
+const lostRemedy = "unless an agent or a mirror sends them again, `home-server check --repair-from BACKUP` takes them from a backup, and `mobile-agent remove` gives them up"
+
+func (c *checkCommand) Validate() error {
+	if c.Database != "" && c.RepairFrom != "" {
+		return errors.New("--repair-from takes the backup of a single server: for a cluster, see docs/cluster.md")
+	}
+	return nil
 }
 
 func (c *checkCommand) Run(ctx context.Context) error {
@@ -29,12 +48,35 @@ func (c *checkCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return conclude("Checked", tally, "the files above are no longer served; look at the disk or the store")
+		consequence := "look at the disk or the store. The files above are no longer served: " + lostRemedy
+		if c.RepairFrom != "" {
+			repaired, err := upkeep.Repair(ctx, cat, c.Data, c.RepairFrom)
+			printFiles("Repaired", repaired)
+			if err != nil {
+				return err
+			}
+			consequence = "look at the disk"
+		}
+		lost, err := cat.Lost("")
+		if err != nil {
+			return err
+		}
+		printFiles("Lost", lost)
+		if err := conclude("Checked", tally, consequence); err != nil || len(lost) == 0 {
+			return err
+		}
+		return cli.Incomplete(fmt.Errorf("%s lost: %s", english.Plural(len(lost), "file is", "files are"), lostRemedy))
 	})
 }
 
+func printFiles(label string, files []catalog.LostFile) {
+	for _, file := range files {
+		fmt.Printf("%s: %s/%s\n", label, file.Site, cli.Printable(string(file.Path)))
+	}
+}
+
 // mend runs act on a catalog and the content beside it, which may not belong together.
-func (c *checkCommand) mend(ctx context.Context, act func(*catalog.Catalog, upkeep.Content) error) error {
+func (c *contentFlags) mend(ctx context.Context, act func(*catalog.Catalog, upkeep.Content) error) error {
 	cat, err := c.openUnverified()
 	if err != nil {
 		return err
@@ -46,7 +88,7 @@ func (c *checkCommand) mend(ctx context.Context, act func(*catalog.Catalog, upke
 	return errors.Join(err, cat.Close())
 }
 
-func (c *checkCommand) content(ctx context.Context, cat *catalog.Catalog) (upkeep.Content, error) {
+func (c *contentFlags) content(ctx context.Context, cat *catalog.Catalog) (upkeep.Content, error) {
 	if c.Database == "" {
 		return upkeep.InDirectory(c.directory()), cat.Sound()
 	}
@@ -59,7 +101,7 @@ func (c *checkCommand) content(ctx context.Context, cat *catalog.Catalog) (upkee
 }
 
 // check names each damaged file once.
-func (c *checkCommand) check(ctx context.Context, cat *catalog.Catalog, content upkeep.Content) (upkeep.Tally, error) {
+func (c *contentFlags) check(ctx context.Context, cat *catalog.Catalog, content upkeep.Content) (upkeep.Tally, error) {
 	told := map[string]bool{}
 	return upkeep.Check(ctx, cat, content, c.ConfirmLoss, func(site protocol.Site, hit catalog.Casualty) {
 		fate := "it will be sent again if the site's present device has it"

@@ -25,6 +25,8 @@ type listCommand struct {
 // countedMember is a row of the list.
 type countedMember struct {
 	catalog.Member
+	// Lost counts the files that were damaged here, or that the agent can no longer send.
+	Lost int `json:"lost"`
 	// Withdrawn counts the files of a site that are not served, since a barred device had withdrawn them.
 	Withdrawn int `json:"withdrawn"`
 	// Owed counts those that this mirror has and home may lack.
@@ -51,6 +53,11 @@ func (c common) countedMembers(cat *catalog.Catalog) ([]countedMember, error) {
 		if err != nil {
 			return nil, err
 		}
+		lost, err := cat.Lost(protocol.Site(m.Name))
+		if err != nil {
+			return nil, err
+		}
+		counted[i].Lost = len(lost)
 		counted[i].Withdrawn = len(withdrawn)
 		counted[i].Owed = owed[protocol.Site(m.Name)]
 	}
@@ -110,6 +117,9 @@ func state(cat *catalog.Catalog, m countedMember) string {
 	}
 	if m.Faults > 0 {
 		words = append(words, english.Plural(int(m.Faults), "fault", ""))
+	}
+	if m.Lost > 0 {
+		words = append(words, english.Plural(m.Lost, "file", "")+" lost")
 	}
 	if m.Withdrawn > 0 {
 		words = append(words, english.Plural(m.Withdrawn, "file", "")+" withdrawn")

@@ -14,7 +14,7 @@ import (
 )
 
 type restoreCommand struct {
-	checkCommand
+	contentFlags
 	Dir     string `arg:"" optional:"" help:"The backup; none for a cluster, or with --in-place."`
 	Hold    bool   `default:"true" negatable:"" help:"Serve no site until its agent has told what it has deleted or made private since. This is the default; --no-hold serves them at once."`
 	InPlace bool   `help:"Go on with the catalog that is in --data, although it is older than the content there."`

@@ -35,12 +35,26 @@ func (c *statusCommand) Run() error {
 		if err != nil {
 			return err
 		}
+		files, err := cat.Lost(protocol.Site(c.Site))
+		if err != nil {
+			return err
+		}
+		lost := []protocol.Path{}
+		for _, file := range files {
+			lost = append(lost, file.Path)
+		}
 		if c.JSON {
 			return cli.PrintJSON(map[string]any{"online": members[i].Online, "seen": members[i].Seen, "heard": heard, "agent": said,
-				"withdrawn": append([]protocol.Path{}, withdrawn...)})
+				"withdrawn": append([]protocol.Path{}, withdrawn...), "lost": lost})
 		}
 		row := func(label, text string) { fmt.Printf("%-10s%s\n", label, cli.Printable(text)) }
 		row("State", state(cat, members[i]))
+		for _, path := range lost {
+			row("Lost", string(path))
+		}
+		if len(lost) > 0 {
+			row("", "Readers cannot get these: "+lostRemedy+".")
+		}
 		for _, path := range withdrawn {
 			row("Withdrawn", string(path))
 		}

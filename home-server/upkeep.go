@@ -41,11 +41,17 @@ func (c *backupCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		tally, err := upkeep.Backup(ctx, cat, c.Data, dir)
+		saved, err := upkeep.Backup(ctx, cat, c.Data, dir)
 		if err != nil {
 			return err
 		}
-		return conclude("Backed up", tally, "the backup has all the rest; run `home-server check`")
+		printFiles("Lost at home, and kept from the earlier backup", saved.Carried)
+		err = conclude("Backed up", saved.Tally, "the backup has all the rest; run `home-server check`")
+		if err != nil || len(saved.Carried) == 0 {
+			return err
+		}
+		return cli.Incomplete(fmt.Errorf("the backup is complete, but has %s that home has lost: run `home-server check --repair-from %s`",
+			english.Plural(len(saved.Carried), "file", ""), c.Dir))
 	})
 }
 

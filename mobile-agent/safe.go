@@ -82,8 +82,10 @@ func (c *statusCommand) checkWithHome(ctx context.Context, st *state.State, file
 			when = fmt.Sprintf("%s, at %s", humanize.Time(heard), heard.Format("15:04 on 2 January 2006"))
 		}
 		source = fmt.Sprintf("Home cannot be asked now (%v), so this is what it said %s; it may have lost files since.", away, when)
-		if slices.ContainsFunc(files, func(f state.File) bool { return f.Mirrored }) {
-			source += " Some were acknowledged by a mirror, and reach home only if this device is not replaced first."
+		acknowledged := len(files)
+		files = slices.DeleteFunc(files, func(f state.File) bool { return !f.AtHome })
+		if mirrored := acknowledged - len(files); mirrored > 0 {
+			source += fmt.Sprintf(" This leaves out %s that only a mirror is known to have.", english.Plural(mirrored, "file", ""))
 		}
 		return files, source, err
 	}

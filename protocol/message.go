@@ -15,7 +15,7 @@ var messageTypes = indexByVerb(
 	&Announce{}, &Stats{}, &Want{}, &Check{}, &Start{}, &Suspend{}, &Restart{}, &End{}, &Offset{},
 	&Neighbors{}, &Present{}, &Load{}, &Live{}, &Audience{}, &Lines{}, &Recall{},
 	&Receipt{}, &Probe{}, &Echo{}, &Signal{}, &Answer{},
-	&Rulings{}, &Hide{}, &Links{}, &Linked{}, &Rules{}, &Condition{}, &List{}, &Files{},
+	&Rulings{}, &Hide{}, &Links{}, &Linked{}, &Rules{}, &Condition{}, &Lost{}, &List{}, &Files{},
 	&Mirrors{}, &Peers{}, &Summary{}, &IHave{}, &SendMe{}, &Relay{}, &Dial{}, &Pulses{},
 	&Terms{}, &Owed{}, &Safe{},
 )

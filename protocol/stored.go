@@ -50,6 +50,8 @@ type Stats struct {
 	// Resources are announced versions that home lacks. The Stats that moves
 	// Announced past an entry lists it here, unless home has its content already.
 	Resources []Resource `json:"resources,omitempty"`
+	// Found are versions that Lost has named, and that home no longer lacks.
+	Found []Version `json:"found,omitempty"`
 	// Progress acknowledges data of running transfers.
 	Progress []Offset `json:"progress,omitempty"`
 	More     bool     `json:"more,omitzero"`

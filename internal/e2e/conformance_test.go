@@ -26,6 +26,7 @@ var conformance = []func(*testing.T){
 	TestCheckFindsDamageAndHasItSentAgain, TestFetchBringsASiteToANewLaptop, TestFilesOfAnEarlierDeviceStayUntilTheyAreDisowned,
 	TestPublisherRestoresReplacedAndDeletedVersions, TestRandomKills, TestAReporterGoesLiveFromAPhone,
 	TestDamageThatFetchMeetsIsSentAgain, TestReadersGetAFileWithoutItsPositionOrItsDigest, TestAnOutdatedFileIsStaleWhereverItIsShown,
+	TestDamageToAKeptFileIsNamedUntilItIsPutBack,
 }
 
 func TestConformanceOfACluster(t *testing.T) {

@@ -216,7 +216,7 @@ func (s *stage) tryMessages() {
 		{"anonymous", "home", protocol.CodeBadSignature, ""}, {"anonymous", "visit", protocol.CodeBadSignature, ""}, {"anonymous", "north", protocol.CodeBadSignature, ""},
 		{"a revoked key", "home", protocol.CodeRevoked, ""}, {"a revoked key", "visit", protocol.CodeRevoked, ""}, {"a revoked key", "north", protocol.CodeRevoked, ""},
 		{"a fenced device", "home", protocol.CodeFenced, ""}, {"a fenced device", "visit", protocol.CodeFenced, ""}, {"a fenced device", "north", protocol.CodeFenced, ""},
-		{"another site", "home", "", "ANNOUNCE START RESTART SUSPEND END HIDE LINKS RULES LIST CONDITION"},
+		{"another site", "home", "", "ANNOUNCE START RESTART SUSPEND END HIDE LINKS RULES LIST CONDITION LOST"},
 		{"another site", "visit", "", "LIST"},
 		{"another site", "north", "", "LIVE LINES PROBE SIGNAL"},
 		{"a neighbor", "home", "", "LIVE LOAD LINES ANSWER RULINGS"},

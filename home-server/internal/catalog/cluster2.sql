@@ -37,4 +37,7 @@ CREATE TABLE signed_terms (
 
 ALTER TABLE entries ADD COLUMN owed boolean NOT NULL DEFAULT FALSE;
 
-ALTER TABLE links ADD COLUMN revoked boolean NOT NULL DEFAULT FALSE
+ALTER TABLE links ADD COLUMN revoked boolean NOT NULL DEFAULT FALSE;
+
+ALTER TABLE contents ADD COLUMN lost boolean NOT NULL DEFAULT FALSE;
+CREATE INDEX contents_lost ON contents (site) WHERE lost

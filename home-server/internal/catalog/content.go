@@ -82,7 +82,7 @@ func verified(tx *sql.Tx, content, attempt int64, changed func(key)) error {
 		key
 		id int64
 	}
-	_, err := tx.Exec(`UPDATE contents SET verified = TRUE WHERE id = ?1 AND attempt = ?2; DELETE FROM previews WHERE content = ?1`, content, attempt)
+	_, err := tx.Exec(`UPDATE contents SET verified = TRUE, lost = FALSE WHERE id = ?1 AND attempt = ?2; DELETE FROM previews WHERE content = ?1`, content, attempt)
 	if err != nil {
 		return err
 	}

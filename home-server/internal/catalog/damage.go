@@ -103,7 +103,7 @@ func (c *Catalog) forgetPiece(piece blob.Name, announce func(*sql.Tx) error) (ca
 		}
 		_, err = tx.Exec(letGo+`(SELECT id FROM entries WHERE replaced IS NOT NULL AND content IN `+hit+`);
 			UPDATE resources SET served = NULL, wanted = TRUE WHERE (site, path, served) IN (SELECT site, path, id FROM entries WHERE content IN `+hit+`);
-			UPDATE contents SET verified = FALSE, attempt = attempt + 1,
+			UPDATE contents SET lost = lost OR verified, verified = FALSE, attempt = attempt + 1,
 				(stored, prefix) = (SELECT stored - CAST(sum(length) AS BIGINT), least(prefix, min(start)) FROM extents WHERE content = id AND piece = ?1) WHERE id IN `+hit+`;
 			DELETE FROM extents WHERE piece = ?1 AND content IN `+hit, piece.Digest[:], piece.Site)
 		return errors.Join(err, announce(tx))

@@ -85,4 +85,8 @@ CREATE INDEX resources_hidden ON resources (site) WHERE hidden;
 CREATE INDEX resources_unexposed ON resources (site) WHERE NOT exposed;
 
 -- Whether the link was revoked. It is kept until it expires, so that an old copy of an agent's state cannot bring it back.
-ALTER TABLE links ADD COLUMN revoked INTEGER NOT NULL DEFAULT 0
+ALTER TABLE links ADD COLUMN revoked INTEGER NOT NULL DEFAULT 0;
+
+-- Whether the content was damaged here, or its agent can no longer send it. That ends when it is verified.
+ALTER TABLE contents ADD COLUMN lost INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX contents_lost ON contents (site) WHERE lost

@@ -12,7 +12,7 @@ import (
 // reportEvery spaces the STATS that nobody asked for.
 const reportEvery = 200 * time.Millisecond
 
-// reviewEvery is how often a session looks whether the mesh is still to be waited for, and its site still held.
+// reviewEvery is how often a session looks whether the mesh is still to be waited for, lost files still lost, and its site still held.
 const reviewEvery = 5 * time.Second
 
 func (s *session) note(news func(*wants) bool) {

@@ -50,6 +50,8 @@ type session struct {
 	held bool
 	// coming are the paths of which the agent has not been told, since the mesh should bring them.
 	coming map[protocol.Path]bool
+	// lost are the versions that the agent cannot send, and has yet to hear that home has.
+	lost map[protocol.Version]bool
 	// linked is the serial of the latest LINKS, and refused when a lack of room was last logged.
 	linked  int64
 	refused time.Time
@@ -101,7 +103,7 @@ func (s *Service) Receive(conn Conn, site protocol.Site, token string, messages 
 }
 
 func (s *Service) newSession(conn Conn, site protocol.Site, token string) *session {
-	session := &session{Service: s, conn: conn, site: site, token: token, coming: map[protocol.Path]bool{},
+	session := &session{Service: s, conn: conn, site: site, token: token, coming: map[protocol.Path]bool{}, lost: map[protocol.Version]bool{},
 		drained: make(chan struct{}), news: wakeup.New(), transfers: map[protocol.Transfer]*transfer{},
 		checking: make(chan struct{}, verifiers), wants: newWants()}
 	session.ctx, session.stop = context.WithCancelCause(conn.Context())
@@ -136,7 +138,7 @@ func (s *session) takeOver() error {
 func (s *session) run(messages <-chan protocol.Message) (err error) {
 	news, rested, review := s.news, (<-chan time.Time)(nil), (<-chan time.Time)(nil)
 	for err == nil {
-		if review == nil && (len(s.coming) > 0 || s.held) {
+		if review == nil && (len(s.coming) > 0 || len(s.lost) > 0 || s.held) {
 			review = time.After(reviewEvery)
 		}
 		select {
@@ -148,7 +150,7 @@ func (s *session) run(messages <-chan protocol.Message) (err error) {
 		case <-rested:
 			news = s.news
 		case <-review:
-			review, err = nil, errors.Join(s.reportOverdue(), s.reportRelease())
+			review, err = nil, errors.Join(s.reportOverdue(), s.reportFound(), s.reportRelease())
 		case <-s.ctx.Done():
 			err = context.Cause(s.ctx)
 		}
@@ -179,6 +181,8 @@ func (s *session) handle(m protocol.Message) error {
 		return s.worded(s.catalog.SetRules(s.grant, m.Text))
 	case *protocol.Condition:
 		return s.worded(s.catalog.SetCondition(s.grant, m))
+	case *protocol.Lost:
+		return s.takeLost(m)
 	case *protocol.Links:
 		return s.setLinks(m)
 	case *protocol.List:

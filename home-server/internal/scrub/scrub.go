@@ -116,7 +116,7 @@ func (s *Scrubber) examine(piece blob.Name) (damaged bool, err error) {
 func fate(c catalog.Casualty) string {
 	switch {
 	case c.Owed:
-		return "a damaged file is not served until it has been sent again"
+		return "a damaged file is not served until it has been sent again, or `home-server check --repair-from BACKUP` has mended it"
 	case c.Kept:
 		return "an earlier version of a file is lost"
 	}

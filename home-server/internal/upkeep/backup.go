@@ -28,9 +28,16 @@ func format() statedir.Format {
 // syncedTogether is how many pieces wait for the disk at once.
 const syncedTogether = 16
 
+// Saved is the outcome of a backup.
+type Saved struct {
+	Tally
+	// Carried are the files that home has lost, and that stay from the earlier backup.
+	Carried []catalog.LostFile
+}
+
 // Backup makes dir a copy of a home as it stands. An earlier backup there is brought up
-// to date, and stays whole until the new one is.
-func Backup(ctx context.Context, cat *catalog.Catalog, data, dir string) (t Tally, err error) {
+// to date, and stays whole until the new one is. It keeps its copy of each file that home has lost.
+func Backup(ctx context.Context, cat *catalog.Catalog, data, dir string) (t Saved, err error) {
 	if found, _ := os.ReadDir(dir); len(found) > 0 && format().Check(dir) != nil {
 		return t, fmt.Errorf("%s holds something other than a backup: name a new or empty directory", dir)
 	}
@@ -51,7 +58,10 @@ func Backup(ctx context.Context, cat *catalog.Catalog, data, dir string) (t Tall
 	}
 	defer resume()
 	err = install(dir, cat.Snapshot, func(next *catalog.Catalog, to *blob.Store) (err error) {
-		t, err = copyPieces(ctx, next, blob.At(disk.OS{}, data), to)
+		if t.Carried, err = carryOver(ctx, next, dir, to); err != nil {
+			return err
+		}
+		t.Tally, err = copyPieces(ctx, next, blob.At(disk.OS{}, data), to)
 		return err
 	})
 	if resume(); err != nil {

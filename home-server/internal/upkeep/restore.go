@@ -29,15 +29,9 @@ type Restored struct {
 // Restore sets up a data directory from a backup, which it only reads. The directory is new, or
 // its catalog is lost or does not belong to its content. Content that is there stays.
 func Restore(ctx context.Context, backup string, dir pairing.Directory, hold bool) (r Restored, err error) {
-	if err = format().Check(backup); errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%s is not a backup: name the directory that `home-server backup` wrote", backup)
-	}
+	saved, err := openSavedCatalog(backup)
 	if err != nil {
 		return r, err
-	}
-	saved, err := os.Open(filepath.Join(backup, catalog.FileName))
-	if err != nil {
-		return r, fmt.Errorf("the backup in %s was never finished, or cannot be read (%w)", backup, errors.Unwrap(err))
 	}
 	defer saved.Close()
 	unlock, err := catalog.Format.Lock(dir.Data)

@@ -88,6 +88,7 @@ func (h *Host) Status() (status.Status, error) {
 	s.URL, s.HomeURL = cmp.Or(report.SiteURL, s.URL), cmp.Or(report.HomeURL, s.HomeURL)
 	if s.Inherited = report.Inherited; report.Online {
 		s.Mirror, s.MirrorURL = report.Mirror, report.MirrorURL
+		s.AwaitingMirrors = report.Coming
 	}
 	if report.Online && report.Public && err == nil {
 		var waiting bool

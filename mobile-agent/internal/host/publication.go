@@ -17,6 +17,7 @@ import (
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/session"
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/station"
+	"github.com/fieldcast/fieldcast/mobile-agent/internal/status"
 )
 
 // Publication is the host's one folder. Close it after use.
@@ -130,6 +131,9 @@ func (p *Publication) verdict(cut error) error {
 			how += " (" + s.Problem + ")"
 		}
 		return cli.Incomplete(fmt.Errorf("publishing %s with %s pending: run it again to go on from there", how, s.Pending))
+	}
+	if len(s.Lost) > 0 {
+		return cli.Incomplete(errors.New(status.LostFile(s.Lost[0])))
 	}
 	if s.Held.Files > 0 {
 		first := s.Held.Examples[0]

@@ -42,7 +42,7 @@ func (r *Requests) Finished(outcomes []update.Outcome) error {
 			r.put(next, owed)
 		}
 	}
-	return errors.Join(r.in.State.Owe(r.Server, owed), r.served(served))
+	return errors.Join(r.in.State.Owe(r.Server, owed), r.served(served), r.noteCaughtUp())
 }
 
 func (r *Requests) failed(o update.Outcome) {

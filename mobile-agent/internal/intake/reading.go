@@ -115,7 +115,7 @@ func (in *Intake) read(ctx context.Context, s *survey, file folder.File) (err er
 		if interval > 0 && !in.Once {
 			in.rests[file.Name] = rest{until: time.Now().Add(interval)}
 		}
-	} else if next.Private == old.Private {
+	} else if next.Private == old.Private && !old.Lost { // A lost file that is put back is announced anew, so that home asks for it.
 		next.Version = old.Version
 	}
 	if in.rules.Copies() && preview.IsPhoto(file.Name) {

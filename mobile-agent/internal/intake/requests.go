@@ -41,13 +41,18 @@ type Requests struct {
 	announced int64
 	// mirrored are the versions in that backlog that a mirror has acknowledged.
 	mirrored []state.File
+	// lost are the versions that home has yet to hear are lost, and toldLost also has those that it has heard of.
+	lost     []protocol.Version
+	toldLost map[protocol.Version]bool
+	// told says that home has heard of all versions, and coming that it waits for the mesh to bring some.
+	told, coming bool
 }
 
 // Requests returns the intake of a new session.
 func (in *Intake) Requests(session Session) *Requests {
 	view, _ := in.View()
 	return &Requests{Session: session, in: in, rules: view.Rules, older: map[protocol.Path]protocol.Content{}, pictures: map[protocol.Path]bool{}, backlog: map[int64]int64{},
-		demand: demand{wanted: map[protocol.Path]wish{}}}
+		toldLost: map[protocol.Version]bool{}, demand: demand{wanted: map[protocol.Path]wish{}}}
 }
 
 // Announced returns the server's cursor, once it has told all that it lacks.
@@ -55,6 +60,26 @@ func (r *Requests) Announced() (counter int64, known bool) { return r.announced,
 
 // Stats queues what the server lacks, and drops what it has.
 func (r *Requests) Stats(stats *protocol.Stats) error {
+	r.told = r.told || stats.Told
+	r.coming = stats.Coming
+	if err := r.takeStats(stats); err != nil {
+		return err
+	}
+	if err := r.found(stats.Found); err != nil {
+		return err
+	}
+	return r.noteCaughtUp()
+}
+
+// noteCaughtUp records that home has what mirrors have acknowledged, once it waits for none of that.
+func (r *Requests) noteCaughtUp() error {
+	if r.Server.Mirror || !r.told || r.coming {
+		return nil
+	}
+	return r.in.State.HomeHasCaughtUp(r.announced)
+}
+
+func (r *Requests) takeStats(stats *protocol.Stats) error {
 	owed := r.backlog
 	var acknowledged []state.File
 	if owed == nil {
@@ -128,10 +153,13 @@ func (r *Requests) queue(resources []protocol.Resource, owed map[int64]int64) er
 	files, err := r.in.State.Latest(versions...)
 	for _, file := range files {
 		switch {
-		case !r.Server.Takes(file), file.Mirrored && file.Stamp == state.Kept:
+		case !r.Server.Takes(file):
 			continue
-		case file.Mirrored && !r.Server.Mirror && r.backlog != nil:
+		case file.Mirrored && !r.Server.Mirror && r.backlog != nil && !file.Lost:
 			r.mirrored = append(r.mirrored, file)
+			continue
+		case file.Stamp == state.Kept && file.Delivered:
+			r.lose(file, owed)
 			continue
 		}
 		known := byVersion[file.Version]

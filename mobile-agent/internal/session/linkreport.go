@@ -24,6 +24,8 @@ type Report struct {
 	Governor string
 	// Arrived counts bytes at home that the state still has as pending.
 	Arrived int64
+	// Coming says that home lacks files which it expects from its mirrors.
+	Coming bool
 	// Inherited counts the files that only an earlier device had.
 	Inherited int64
 	// Queue is nil unless a session knows it.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -124,6 +125,7 @@ func (s *session) handle(m protocol.Message) error {
 			s.Log.Info("home is waiting for files from its mirrors, and will ask for any that do not come")
 		}
 		s.coming = m.Coming
+		s.update(func(r *Report) { r.Coming = m.Coming })
 		s.sender.Progress(time.Now(), m.Progress...)
 		announced, opened := s.requests.Announced()
 		if m.Announced > announced && s.dispatcher.Active() > 0 {
@@ -178,7 +180,7 @@ func (s *session) step(view intake.View) error {
 		return err
 	}
 	s.announcer.acknowledge(announced, s.inherited.Files > 0)
-	if err := errors.Join(s.lodge(view.Rules), s.requests.Review(view)); err != nil {
+	if err := errors.Join(s.lodge(view.Rules), s.requests.Review(view), s.tellLost()); err != nil {
 		return err
 	}
 	s.paused = view.Paused
@@ -225,6 +227,18 @@ func (s *session) step(view intake.View) error {
 		return final{cli.Incomplete(s.barred())}
 	case told && !s.dispatcher.Busy() && !s.coming:
 		return final{}
+	}
+	return nil
+}
+
+// tellLost names the versions that home lacks and cannot be sent. The receipt for the ANNOUNCE
+// that follows shows that home has looked for them.
+func (s *session) tellLost() error {
+	for page := range slices.Chunk(s.requests.Lost(), protocol.MaxEntries) {
+		if err := s.conn.Send(&protocol.Lost{Versions: page}); err != nil {
+			return err
+		}
+		s.receipts.ask()
 	}
 	return nil
 }

@@ -15,6 +15,9 @@ type File struct {
 	Name, Stamp string
 	// Appended says that the version before is the beginning of this one. Held says that the file is gone, and its deletion unconfirmed.
 	Appended, Held bool
+	// Delivered says that a server has acknowledged these bytes at some time, and AtHome that home had them
+	// when it last spoke. Lost says that they were delivered, and that neither home nor the folder has them.
+	Delivered, AtHome, Lost bool
 	// Hold keeps it private until a person confirms, and Confirmed says that one has.
 	Hold      Hold
 	Confirmed bool
@@ -40,9 +43,10 @@ func (s *State) files(condition string, args ...any) ([]File, error) {
 	return database.All(s.db, func(f *File) []any {
 		f.Version.Epoch = s.epoch
 		return []any{&f.Version.Counter, &f.Path, &f.Name, &f.Stamp, &f.Size, database.Into(f.Digest[:]), &f.Private, &f.Deleted, &f.Appended, &f.Held,
-			&f.wasPublic, &f.Mirrored, &f.Hold.Cause, &f.Hold.Origin, &f.Confirmed, &f.Inspection, &f.Flaws, &f.Photo, &f.NoPosition, &f.Edges}
+			&f.wasPublic, &f.Mirrored, &f.Hold.Cause, &f.Hold.Origin, &f.Confirmed, &f.Inspection, &f.Flaws, &f.Photo, &f.NoPosition, &f.Edges,
+			&f.Delivered, &f.AtHome, &f.Lost}
 	}, `SELECT counter, path, name, stamp, size, digest, private, deleted, appended, held,
-		hide, mirrored, hold, origin, confirmed, inspection, flaws, photo, unlocated, edges FROM files WHERE `+condition, args...)
+		hide, mirrored, hold, origin, confirmed, inspection, flaws, photo, unlocated, edges, delivered, at_home, lost FROM files WHERE `+condition, args...)
 }
 
 // At returns the file at a path, or the zero File.
@@ -88,10 +92,11 @@ func recordFile(tx *sql.Tx, f File) error {
 		return err
 	}
 	_, err := tx.Exec(`REPLACE INTO files (path, name, stamp, held, hold, origin, confirmed, inspection, flaws, photo, unlocated, edges,
-			size, owed, digest, private, deleted, appended, hide, former)
+			size, owed, digest, private, deleted, appended, hide, former, delivered)
 		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?13, ?14, ?15, ?16, ?17,
 			(?15 OR ?16) AND EXISTS (SELECT 1 FROM files WHERE path = ?1 AND (NOT (private OR deleted) OR hide)),
-			(SELECT digest FROM files WHERE ?16 AND path = ?1 AND NOT (private OR deleted)))`,
+			(SELECT digest FROM files WHERE ?16 AND path = ?1 AND NOT (private OR deleted)),
+			EXISTS (SELECT 1 FROM files WHERE path = ?1 AND digest = ?14 AND delivered))`,
 		append(details, f.Size, f.Digest[:], f.Private, f.Deleted, f.Appended)...)
 	if err != nil {
 		return err

@@ -2,15 +2,15 @@ package state
 
 import (
 	"database/sql"
-	"errors"
 	"time"
 
 	"github.com/fieldcast/fieldcast/internal/database"
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// In Owe, Settled stands for a version that home has, and Dormant for one that waits for a reader.
-const Settled, Dormant = -1, -2
+// In Owe, Settled stands for a version that the server has, Dormant for one that waits for a
+// reader, and Lost for one that home lacks and the folder no longer has.
+const Settled, Dormant, Lost = -1, -2, -3
 
 // Owe records how many bytes a server lacks of some versions, by counter.
 func (s *State) Owe(to Server, owed map[int64]int64) error {
@@ -29,16 +29,27 @@ func (s *State) OweOnly(to Server, owed map[int64]int64, announced int64) (forgo
 		}
 		_, err := tx.Exec(`UPDATE files SET owed = NULL, mirrored = mirrored OR ?2 WHERE owed IS NOT NULL AND counter <= ?1 AND `+takes+`;
 			UPDATE files SET dormant = FALSE WHERE dormant AND `+takes+`;
-			UPDATE files SET owed = size WHERE counter > ?1 AND owed IS NULL AND `+takes, announced, to.Mirror, to.Public)
-		return errors.Join(err, owe(tx, to, owed))
+			UPDATE files SET lost = FALSE WHERE lost AND NOT ?2;
+			UPDATE files SET owed = size, at_home = at_home AND ?2 WHERE counter > ?1 AND owed IS NULL AND `+takes, announced, to.Mirror, to.Public)
+		if err != nil {
+			return err
+		}
+		if err := owe(tx, to, owed); err != nil {
+			return err
+		}
+		_, err = tx.Exec(`UPDATE files SET delivered = TRUE, at_home = NOT mirrored WHERE NOT delivered AND owed IS NULL AND NOT dormant`)
+		return err
 	})
 	return forgotten, err
 }
 
 func owe(tx *sql.Tx, to Server, owed map[int64]int64) error {
 	for counter, bytes := range owed {
-		if _, err := tx.Exec(`UPDATE files SET owed = iif(?1 < 0, NULL, ?1), dormant = ?1 = ?2, mirrored = iif(?4, ?1 = ?5, mirrored) WHERE counter = ?3`,
-			bytes, Dormant, counter, to.Mirror, Settled); err != nil {
+		// Home does not ask for what a mirror is about to bring, so its silence on that proves nothing yet.
+		_, err := tx.Exec(`UPDATE files SET owed = iif(?1 < 0, NULL, ?1), dormant = ?1 = ?2, mirrored = iif(?4, ?1 = ?5, mirrored),
+			delivered = delivered OR ?1 = ?5, at_home = iif(?4, at_home, ?1 = ?5 AND NOT mirrored), lost = iif(?4, lost, ?1 = ?6) WHERE counter = ?3`,
+			bytes, Dormant, counter, to.Mirror, Settled, Lost)
+		if err != nil {
 			return err
 		}
 	}

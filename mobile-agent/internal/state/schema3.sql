@@ -87,3 +87,10 @@ CREATE TABLE sketches (      -- a sample of the lines of each secret that has a 
 CREATE INDEX sketches_by_secret ON sketches (secret);
 CREATE TRIGGER drop_sketch AFTER DELETE ON secrets BEGIN DELETE FROM sketches WHERE secret = old.id; END;
 CREATE TRIGGER outdate_sketch AFTER UPDATE OF head ON secrets BEGIN DELETE FROM sketches WHERE secret = old.id; END;
+
+ALTER TABLE files ADD COLUMN delivered INTEGER NOT NULL DEFAULT 0; -- whether any server has ever acknowledged these bytes
+ALTER TABLE files ADD COLUMN at_home INTEGER NOT NULL DEFAULT 0;   -- whether home itself had them when it last spoke
+ALTER TABLE files ADD COLUMN lost INTEGER NOT NULL DEFAULT 0;      -- whether it is kept and was delivered, and home lacks it
+UPDATE files SET delivered = TRUE, at_home = NOT mirrored WHERE owed IS NULL AND NOT dormant;
+CREATE INDEX lost ON files (path) WHERE lost;
+CREATE INDEX not_at_home ON files (counter) WHERE delivered AND NOT at_home;

@@ -8,14 +8,14 @@ import (
 	"github.com/fieldcast/fieldcast/protocol"
 )
 
-// Verified returns the files in the folder whose latest version home has acknowledged whole.
+// Verified returns the files in the folder whose latest version home or a mirror has acknowledged whole.
 func (s *State) Verified() ([]File, error) {
 	return s.files(`NOT (deleted OR held OR dormant) AND owed IS NULL AND stamp != ? ORDER BY path`, Kept)
 }
 
 // Forsaken returns the files that are kept, although home lacks their latest version.
 func (s *State) Forsaken() ([]File, error) {
-	return s.files(`counter IN (SELECT counter FROM files WHERE owed IS NOT NULL UNION SELECT counter FROM files WHERE dormant) AND stamp = ? AND NOT (deleted OR mirrored)`, Kept)
+	return s.files(`counter IN (SELECT counter FROM files WHERE owed IS NOT NULL UNION SELECT counter FROM files WHERE dormant) AND stamp = ? AND NOT deleted`, Kept)
 }
 
 // Flawed returns up to limit files with a flaw. A position matters only in a public one.

@@ -30,6 +30,8 @@ func (s *Status) Conclude() {
 		s.Summary = english.Plural(s.Resting, "changed file waits", "changed files wait") + " under [every]"
 	case s.Mirror != "":
 		s.Summary = fmt.Sprintf("Home is out of reach, and the mirror %q is up to date", s.Mirror)
+	case s.AwaitingMirrors:
+		s.Summary = "Home lacks some files, and is waiting for them from its mirrors"
 	case s.OnlyHere.Files > 0:
 		s.Summary, s.UpToDate = "Up to date, except for what is sent only when a reader asks", true
 	default:

@@ -40,6 +40,10 @@ type Status struct {
 	// OnlyHere is what waits for a reader to ask, or is a recording that no scan has found, so that
 	// only this computer has it.
 	OnlyHere Pending `json:"only_here"`
+	// Lost are the files under keep that were delivered, and that neither home nor the folder has now.
+	Lost []protocol.Path `json:"lost"`
+	// AwaitingMirrors says that home lacks files which it expects from its mirrors.
+	AwaitingMirrors bool `json:"awaiting_mirrors"`
 	// SlowScan says that a scan has run for so long that changes may have gone unnoticed.
 	SlowScan bool `json:"slow_scan"`
 	// Scanning says that the folder may hold changes that Pending does not count yet.
@@ -64,7 +68,7 @@ type Status struct {
 	PrivateNames []protocol.Name `json:"private_names"`
 	// UnsentRecordings are those in the folder that no server has, whether or not a scan has found them.
 	UnsentRecordings Pending `json:"unsent_recordings"`
-	// Faults are those of the streams and feeds in the settings, and recordings that were lost.
+	// Faults are those of the streams and feeds in the settings, and files and recordings that were lost.
 	Faults   []string `json:"faults"`
 	Pictures Pictures `json:"pictures"`
 	// Queue is the first files, in the order in which they should arrive.
@@ -126,7 +130,7 @@ func Stored(m member.Member, st *state.State, ledger *budget.Ledger) (s Status, 
 	if len(held) > 0 {
 		s.HeldExample = string(held[0].Path)
 	}
-	if err = errors.Join(err, s.loadFiles(st), s.loadLive(st)); err != nil {
+	if err = errors.Join(err, s.loadFiles(st), s.loadLost(st), s.loadLive(st)); err != nil {
 		return s, err
 	}
 	debts, err := st.Debts(QueueLength)

@@ -63,7 +63,7 @@ func (s *Status) concerns() []string {
 	if len(s.Pictures.Withheld) > 0 {
 		add(true, "files whose positions cannot be taken out are withheld from readers, such as "+string(s.Pictures.Withheld[0]))
 	}
-	for _, text := range slices.Concat(s.Budget.Notices, s.Faults) {
+	for _, text := range slices.Concat(s.budgetConcerns(), s.Faults) {
 		add(true, text)
 	}
 	for _, l := range s.Live {

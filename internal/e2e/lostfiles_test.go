@@ -27,10 +27,10 @@ func (f *field) leaveAtHome(path string, data []byte) {
 	f.agent.Once(f.folder).OK(f.t)
 }
 
-// rotLargePieces damages every piece but that of the index.
+// rotLargePieces damages every piece of 5 kB or more.
 func (f *field) rotLargePieces() {
 	for _, p := range piecesOf(f.t, f.home) {
-		if p.size > 2 {
+		if p.size >= 5000 {
 			p.replace(noise("rot", int(p.size)))
 		}
 	}

@@ -188,6 +188,7 @@ func (s *stage) everyMessage(a *rawAgent) (all []protocol.Message) {
 		&protocol.Lines{Site: "camp", Source: "x", Lines: []string{"forged"}}, &protocol.Audience{Site: "camp"}, &protocol.Recall{Site: "camp"},
 		&protocol.Signal{Action: protocol.ActionOffer, Site: "camp", Name: "gps"}, &protocol.Signal{Action: protocol.ActionOffer, Site: "camp", Name: "gps", Camera: protocol.MaxNumber},
 		&protocol.Check{}, &protocol.Welcome{Grant: a.grant}, &protocol.Summary{Site: "camp"}, &protocol.SendMe{Token: "errand", Site: "camp", Versions: versions},
+		&protocol.Owed{Site: "camp", Versions: versions}, &protocol.Safe{Site: "camp", Versions: versions}, &protocol.Terms{Site: "camp"},
 		&protocol.IHave{Site: "camp", Offers: []protocol.Offer{{Entry: planted.Entries[0]}}}}
 	for _, file := range must(filepath.Glob("../../protocol/*.go")) {
 		for _, verb := range regexp.MustCompile(`verb\(\) string +{ return "(\w+)"`).FindAllStringSubmatch(string(must(os.ReadFile(file))), -1) {
@@ -222,7 +223,7 @@ func (s *stage) tryMessages() {
 		{"a neighbor", "home", "", "LIVE LOAD LINES ANSWER RULINGS"},
 		{"a neighbor", "visit", "", "LIVE LOAD LINES ANSWER RULINGS"},
 		{"a neighbor", "north", "", "AUDIENCE RECALL SIGNAL"},
-		{"a mirror", "home", "", "PEERS RULINGS SUMMARY IHAVE SENDME RELAY PULSES"},
+		{"a mirror", "home", "", "PEERS RULINGS SUMMARY IHAVE SENDME RELAY PULSES TERMS OWED SAFE"},
 		{"a mirror", "north", protocol.CodeForbidden, ""},
 	} {
 		a := s.actors[c.role]

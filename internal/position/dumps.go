@@ -24,7 +24,7 @@ var dumpStart = regexp.MustCompile(`\A(?:` + strings.Join([]string{
 	// These are ImageMagick's.
 	`Image:.*\s+(?:Filename|Format): |exif:\w+=|\[?\s*\{\s*(?:"version": "[\d.]+",\s*)?"image": \{\s*"name"`,
 	// These are MediaInfo's.
-	`General\s+(?:Complete name|Unique ID|ID|Count) +: |\{\s*"creatingLibrary"|<\?xml[^>]*>\s*<Media[Ii]nfo`,
+	`General\s+(?:Complete name|Unique ID|ID|Count) +: |\{\s*"creatingLibrary"|<\?xml[^>]*>\s*<Media[Ii]nfo|<html>(?s:.*)solid Navy(?s:.*)<h2>General<`,
 }, "|") + `)`)
 
 var (

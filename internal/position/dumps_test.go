@@ -54,6 +54,7 @@ func TestOtherDumpsAreWithheld(t *testing.T) {
 		"mediainfo.txt":  "General\nComplete name     : v.mp4\nRecorded location : 12.3456°N 45.6789°W\n",
 		"mediainfo.json": `{"creatingLibrary": {"name": "MediaInfoLib"}, "media": {"track": [{"extra": {"xyz": "+12.3456-045.6789/"}}]}}`,
 		"mediainfo.xml":  `<?xml version="1.0"?>` + "\n<MediaInfo>\n<Recorded_Location>+12.3456-045.6789/</Recorded_Location>",
+		"mediainfo.html": `<html><table style="border:1px solid Navy"><tr><td><h2>General</h2><td>+12.3456-045.6789/</td>`,
 		"sorted.jpg.yml": "Aperture: 2.8\nGPSLatitude: 12.3456\n",
 		"long.json":      `[{"SourceFile": "a.jpg"},` + strings.Repeat(`{"GPSVersionID": "2.3.0.0"},`, 9000) + `{"GPSLatitude": -0.5}]`,
 	} {

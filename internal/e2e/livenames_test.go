@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fieldcast/fieldcast/internal/browser"
 	"github.com/fieldcast/fieldcast/internal/rig"
@@ -162,6 +163,10 @@ func TestTheRecordSwitchHoldsUntilTheSettingsChange(t *testing.T) {
 	f, clip := newField(t), makeClip(t, smallPicture, 1)
 	declare := func(record bool) {
 		writeTree(t, f.agent.State, tree{"settings.toml": fmt.Appendf(nil, "[streams.gate]\ninput = %q\nloop = true\nrecord = %v", clip, record)})
+		// The kernel's clock for files lags by some milliseconds, which no person is quick enough to meet.
+		if err := os.Chtimes(filepath.Join(f.agent.State, "settings.toml"), time.Time{}, time.Now()); err != nil {
+			t.Fatal(err)
+		}
 	}
 	declare(true)
 	console := f.agent.Publish(f.folder)

@@ -98,7 +98,7 @@ func TestMirrorsFollowOutdatedPathsWaitsAndListing(t *testing.T) {
 	site.sendAnnounce(waiting)
 	reason := atHome.get("new.txt")
 	rig.Eventually(t, "the mirror gives home's reason", func() bool {
-		return string(mirror.peek("new.txt").Header.Get("Retry-After")) == reason.Header.Get("Retry-After")
+		return mirror.peek("new.txt").Header.Get("Retry-After") == reason.Header.Get("Retry-After")
 	})
 }
 

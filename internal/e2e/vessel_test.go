@@ -54,7 +54,7 @@ func TestAnUnattendedVessel(t *testing.T) {
 	f.write(tree{"settings.toml": []byte("[feeds.planted]\nfile = '/etc/passwd'")})
 	publisher := f.agent.Publish(f.folder, "--lan", lan)
 	ashore := func() string { return f.home.Run("status", "camp").OK(t) }
-	rig.Eventually(t, "the operator reads of the camera", func() bool { return strings.Contains(ashore(), "Fault    gate: ") })
+	rig.Eventually(t, "the operator reads of the camera", func() bool { return strings.Contains(ashore(), "Fault     gate: ") })
 	if said := ashore() + publisher.Stderr(); strings.Contains(said, "s3cret") || strings.Contains(said, "planted") || len(publisher.Events("streaming")) > 0 {
 		t.Errorf("with no camera and no viewer: %s", said)
 	}

@@ -153,7 +153,7 @@ func (s *script) awaitQuiet() {
 			return
 		}
 	}
-	s.world.t.Fatalf("the agent does not come to rest: %+v", s.status())
+	s.t.Fatalf("the agent does not come to rest: %+v", s.status())
 }
 
 // endExposure reads every path once all has arrived, and takes the secrets out of those that are not private.
@@ -161,7 +161,7 @@ func (s *script) awaitQuiet() {
 func (s *script) endExposure() {
 	s.awaitQuiet()
 	for _, path := range slices.Concat(paths, besideSecrets) {
-		s.read(s.world.t.Context(), path)
+		s.read(s.t.Context(), path)
 	}
 	s.removeAll(s.exposed())
 	s.awaitQuiet()

@@ -137,7 +137,7 @@ type Standing struct {
 // Standing returns how a site stands.
 func (c *Catalog) Standing(site protocol.Site) (s Standing, err error) {
 	err = c.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM grants WHERE role = 'site' AND name = ?1), down, held, seen, `+termColumns+`
-		FROM members WHERE role = 'site' AND name = ?1`, site).Scan(append([]any{&s.Joined, &s.Down, &s.Held, &s.Seen}, s.Terms.fields()...)...)
+		FROM members WHERE role = 'site' AND name = ?1`, site).Scan(append([]any{&s.Joined, &s.Down, &s.Held, &s.Seen}, s.fields()...)...)
 	if errors.Is(err, sql.ErrNoRows) || s.Held && c.IsMirror() {
 		return Standing{}, nil
 	}

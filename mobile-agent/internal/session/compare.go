@@ -23,12 +23,12 @@ type comparison struct {
 	rules folder.Rules
 }
 
+// comparisonPhase is zero until it is decided whether to compare.
 type comparisonPhase int
 
 const (
-	undecided comparisonPhase = iota
 	// listingHome waits for pages of FILES, and listedHome for the folder to have rules.
-	listingHome
+	listingHome comparisonPhase = iota + 1
 	listedHome
 	// judging waits for the intake.
 	judging

@@ -1,6 +1,8 @@
 package status
 
 import (
+	"fmt"
+
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/privacy"
@@ -33,7 +35,7 @@ type HeldFile struct {
 func newHeld(holds privacy.Holds) Held {
 	h := Held{Examples: []HeldFile{}, RulesLost: holds.Rules.Lost, Fingerprint: holds.Fingerprint()}
 	for _, file := range holds.Files {
-		h.add(file.Path, file.Hold.String())
+		h.add(file.Path, fmt.Sprint(file.Hold))
 	}
 	return h
 }

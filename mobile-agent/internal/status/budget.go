@@ -75,13 +75,19 @@ func newBudget(s budget.Standing) Budget {
 	return b
 }
 
-// budgetConcerns returns the notices, but for those about streams or feeds while none is live.
+// budgetConcerns returns the notices, but for those of holds that have nothing to hold back.
 func (s *Status) budgetConcerns() (concerns []string) {
-	kinds := map[string]protocol.Kind{budget.Video.String(): protocol.KindStream, budget.Feeds.String(): protocol.KindFeed}
+	isLive := func(kind protocol.Kind) bool {
+		return slices.ContainsFunc(s.Live, func(l live.Status) bool { return l.Kind == kind })
+	}
+	idle := map[string]bool{
+		budget.Video.String():    !isLive(protocol.KindStream),
+		budget.Feeds.String():    !isLive(protocol.KindFeed),
+		budget.Requests.String(): s.Pending.Files == 0 && s.OnlyHere.Files == 0,
+		budget.Uploads.String():  s.Pending.Files == 0,
+	}
 	for _, hold := range s.Budget.Holds {
-		kind, aboutLive := kinds[hold.What]
-		isLive := slices.ContainsFunc(s.Live, func(l live.Status) bool { return l.Kind == kind })
-		if (isLive || !aboutLive) && slices.Contains(s.Budget.Notices, hold.Reason) {
+		if !idle[hold.What] && slices.Contains(s.Budget.Notices, hold.Reason) {
 			concerns = append(concerns, hold.Reason)
 		}
 	}

@@ -30,3 +30,21 @@ func TestAHoldOnVideoNeedsAttentionOnlyWhileAStreamIsLive(t *testing.T) {
 		}
 	}
 }
+
+func TestAHoldOnFilesNeedsAttentionOnlyWhileHomeLacksOne(t *testing.T) {
+	for _, c := range []struct {
+		what              string
+		pending, onlyHere int64
+		concerns          int
+	}{
+		{"requests", 0, 0, 0}, {"requests", 0, 1, 1}, {"requests", 1, 0, 1},
+		{"uploads", 0, 1, 0}, {"uploads", 1, 0, 1}, {"changes", 0, 0, 1},
+	} {
+		held := Budget{Holds: []Hold{{What: c.what, Reason: "they wait"}}, Notices: []string{"they wait"}}
+		s := Status{Running: true, Online: true, Budget: held, Pending: Pending{Files: c.pending}, OnlyHere: Pending{Files: c.onlyHere}}
+		s.Conclude()
+		if len(s.Concerns) != c.concerns {
+			t.Errorf("%+v has the concerns %q", c, s.Concerns)
+		}
+	}
+}

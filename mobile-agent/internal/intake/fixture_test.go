@@ -38,7 +38,7 @@ func inField(t *testing.T, test func(*field)) {
 		f := &field{T: t, dir: t.TempDir(), events: make(chan string, 1000), stop: func() {}}
 		f.config = Config{Events: f.events, Spool: t.TempDir(), Log: slog.New(slog.NewTextHandler(&f.log, nil))}
 		var err error
-		f.config.Folder, err = folder.Open(f.dir, "")
+		f.config.Folder, err = folder.Open(f.dir, t.TempDir())
 		f.must(err)
 		f.config.State, err = state.Open(t.TempDir(), 1)
 		f.must(err)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -99,7 +100,9 @@ func TestDamageToAKeptFileIsNamedUntilItIsPutBack(t *testing.T) {
 		t.Fatal("a reader got the damaged file")
 	}
 	f.awaitLost(t, keptLog)
-	f.expectStatus(http.StatusServiceUnavailable, keptLog)
+	if r := rig.Get(f.home.URL + "/camp/" + keptLog); r.Status != http.StatusServiceUnavailable || !bytes.Contains(r.Body, []byte("has lost its copy")) {
+		t.Errorf("a reader of the lost file gets %d %s", r.Status, r.Body)
+	}
 	expectOutput(t, f.home.Run("check"), 3, "camp/"+keptLog, "--repair-from")
 	expectOutput(t, f.home.Run("list"), 0, "1 file lost")
 	expectOutput(t, f.agent.Run("fetch", t.TempDir()), 3, keptLog)

@@ -5,7 +5,6 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
-	"compress/gzip"
 	"io"
 	"iter"
 )
@@ -18,12 +17,12 @@ const (
 	mostDirectory = 8 << 20
 	// tarMagic stands at tarMagicAt in a tar archive.
 	tarMagic, tarMagicAt = "ustar", 257
-	zipMagic, gzipMagic  = "PK\x03\x04", "\x1f\x8b\x08"
+	zipMagic             = "PK\x03\x04"
 )
 
 // Is reports whether a file that begins with head may be an archive. It needs 512 bytes, if the file has as many.
 func Is(head []byte) bool {
-	return bytes.HasPrefix(head, []byte(zipMagic)) || bytes.HasPrefix(head, []byte(gzipMagic)) || isTar(head)
+	return bytes.HasPrefix(head, []byte(zipMagic)) || isTar(head) || compressionOf(head) != nil
 }
 
 func isTar(head []byte) bool {
@@ -51,10 +50,8 @@ func Members(file io.ReaderAt, size int64) iter.Seq2[string, Content] {
 			zipMembers(whole, yield)
 		case isTar(head):
 			tarMembers(whole, yield)
-		case bytes.HasPrefix(head, []byte(gzipMagic)):
-			if unpacked, err := gzip.NewReader(whole); err == nil {
-				tarMembers(io.LimitReader(unpacked, mostUnpacked), yield)
-			}
+		case compressionOf(head) != nil:
+			compressionOf(head).members(whole, yield)
 		}
 	}
 }

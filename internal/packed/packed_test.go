@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os/exec"
 	"testing"
 	"testing/fstest"
+
+	"github.com/fieldcast/fieldcast/internal/rig"
 )
 
 // archivesOf returns a folder as each kind of archive.
@@ -48,6 +51,20 @@ func TestMembersAreTheFilesAndNotTheFolders(t *testing.T) {
 	}
 }
 
+func TestATarArchiveIsReadInEachUsualCompression(t *testing.T) {
+	tarred := archivesOf(t, fstest.MapFS{"notes/a.txt": {Data: []byte("one")}})["tar"]
+	for _, program := range []string{"bzip2", "xz", "zstd"} {
+		t.Run(program, func(t *testing.T) {
+			compress := exec.CommandContext(t.Context(), rig.Need(t, program))
+			compress.Stdin = bytes.NewReader(tarred)
+			archive, err := compress.Output()
+			if got := unpack(archive); err != nil || !Is(archive) || got["notes/a.txt"] != "one" {
+				t.Errorf("it has %q, %v", got, err)
+			}
+		})
+	}
+}
+
 func TestOnlySoManyMembersAreYielded(t *testing.T) {
 	folder := fstest.MapFS{}
 	for i := range mostMembers + 1 {
@@ -61,7 +78,8 @@ func TestOnlySoManyMembersAreYielded(t *testing.T) {
 }
 
 func TestOtherFilesHaveNoMembers(t *testing.T) {
-	for _, file := range []string{"", "text", zipMagic, zipMagic + "damaged", gzipMagic, gzipMagic + "damaged and longer"} {
+	for _, file := range []string{"", "text", zipMagic, zipMagic + "damaged", "\x1f\x8b\x08", "\x1f\x8b\x08damaged and longer",
+		"BZh is text", "\xfd7zXZ\x00damaged", "\x28\xb5\x2f\xfddamaged"} {
 		if got := unpack([]byte(file)); len(got) > 0 {
 			t.Errorf("%q has %q", file, got)
 		}

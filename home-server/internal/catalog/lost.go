@@ -28,6 +28,12 @@ func (c *Catalog) Lost(site protocol.Site) ([]LostFile, error) {
 		ORDER BY e.site, e.path`, site)
 }
 
+// IsLost reports whether a content is that of a lost file.
+func (c *Catalog) IsLost(content Content) (lost bool, err error) {
+	err = c.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM contents WHERE id = ? AND lost)`, content.ID).Scan(&lost)
+	return lost, err
+}
+
 // MarkLost takes an agent's word that it cannot send some versions. It passes over those that home has.
 func (c *Catalog) MarkLost(grant protocol.Grant, versions []protocol.Version) error {
 	return c.write(grant.Name, func(tx *sql.Tx) error {

@@ -87,7 +87,21 @@ func (s *Server) serveBehind(w http.ResponseWriter, r *http.Request, v view, res
 		return s.serveArriving(w, r, v, o)
 	case o.head != nil:
 		pages.Later(w, "On its way", "This file is arriving. It may say where it was made, so it is shown once it is whole and that has been taken out. This page tries again by itself.")
-	case agent.Online:
+	default:
+		return s.explainAbsence(w, o.Next, agent.Online)
+	}
+	return nil
+}
+
+// explainAbsence tells a reader why none of a content is here.
+func (s *Server) explainAbsence(w http.ResponseWriter, content catalog.Content, online bool) error {
+	lost, err := s.Catalog.IsLost(content)
+	switch {
+	case err != nil:
+		return err
+	case lost:
+		pages.Later(w, "Not available", "This server has lost its copy of this file. It returns only if the publisher, a mirror or a backup still has it. This page tries again by itself.")
+	case online:
 		pages.Later(w, "On its way", "The publisher has been asked for this file, but its link is slow or busy. This page tries again by itself.")
 	default:
 		pages.Later(w, "Not here yet", "The publisher is offline, and has yet to send this file. It will be asked for it when it returns. This page tries again by itself.")

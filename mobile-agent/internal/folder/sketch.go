@@ -5,15 +5,12 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"iter"
 	"net/http"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
-
-	"github.com/fieldcast/fieldcast/internal/packed"
 )
 
 const (
@@ -58,15 +55,4 @@ func (o *Opened) Sketch(hashes int) (sketch []int64, err error) {
 		return sketch, nil
 	}
 	return nil, plain(err)
-}
-
-// Members yields the names of the files in an archive, and nothing for any other file.
-func (o *Opened) Members() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for name := range packed.Members(o.file, o.Size) {
-			if !yield(strings.ReplaceAll(name, `\`, "/")) {
-				return
-			}
-		}
-	}
 }

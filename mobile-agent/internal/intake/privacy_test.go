@@ -27,11 +27,12 @@ var names = func() (rows string) {
 	return rows
 }()
 
-// zipOf returns an archive that has a file of this name.
-func zipOf(name string) string {
+// zipOf returns an archive that has one file.
+func zipOf(name, content string) string {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
-	_, _ = archive.Create(name)
+	member, _ := archive.Create(name)
+	_, _ = member.Write([]byte(content))
 	_ = archive.Close()
 	return out.String()
 }
@@ -122,6 +123,13 @@ func TestNoSideEffectMakesAPrivateFilePublic(t *testing.T) {
 			f.saveAnew("notes/Jane Roe", "born 1980")
 			f.move("notes/Jane Roe", "Jane Roe")
 		}, 1},
+		"a short one is moved, and saved anew under another name": {func(f *field) {
+			f.write("notes/door.txt", "door code 9911")
+			f.pass(settle)
+			f.move("notes/door.txt", "memo.txt")
+			f.saveAnew("memo.txt", "door pin 9911")
+		}, 1},
+		"it is packed without its folder": {func(f *field) { f.write("out.zip", zipOf("list.csv", names)) }, 1},
 		"it is created and copied at once": {func(f *field) {
 			f.write("notes/new.txt", "never seen before")
 			f.write("new.txt", "never seen before")
@@ -132,7 +140,7 @@ func TestNoSideEffectMakesAPrivateFilePublic(t *testing.T) {
 			f.pass(settle)
 			f.write("plan.txt", "never uploaded")
 		}, 1},
-		"it is packed under another name": {func(f *field) { f.write("all.zip", zipOf("home/site/notes/names.csv")) }, 1},
+		"it is packed under another name": {func(f *field) { f.write("all.zip", zipOf("home/site/notes/names.csv", "")) }, 1},
 		"it is dumped, and the rules backed up": {func(f *field) {
 			f.write("cases.sql", "INSERT INTO cases")
 			f.write("fieldcast.toml.bak", notesArePrivate)
@@ -335,7 +343,7 @@ func TestOrdinaryWorkNeedsNoConfirmation(t *testing.T) {
 			f.pass(settle)
 			f.write("b.html", "<h1>Public</h1>\n"+frame)
 		}, []protocol.Path{"b.html", "index.html"}},
-		"an archive has other files in a folder of the same name": {func(f *field) { f.write("code.zip", zipOf("notes/todo.txt")) }, []protocol.Path{"code.zip", "index.html"}},
+		"an archive has other files in a folder of the same name": {func(f *field) { f.write("code.zip", zipOf("notes/todo.txt", "")) }, []protocol.Path{"code.zip", "index.html"}},
 		"a public file has a private copy, and is renamed and rebuilt": {func(f *field) {
 			f.write("logo", logo)
 			f.pass(settle)

@@ -19,6 +19,8 @@ type tracer struct {
 	changes []time.Time
 	// vanished has, by the last part of their names, the private files that have just gone.
 	vanished map[string]state.Secret
+	// vanishedShort are the first of those that have at most shortBytes.
+	vanishedShort []state.Secret
 	// folders has the holds of the folders that have been traced.
 	folders map[string]state.Hold
 }
@@ -48,14 +50,23 @@ func (j *Judge) NoteUnread(file folder.File, old state.File) {
 	}
 }
 
-// NoteVanished tells of a file that has just gone. If it was also saved anew, its name may be all that
-// is left to know it by. A rebuild takes many pages away, and brings others of the same names.
+// shortBytes is the size up to which a text may have too few lines for a sketch.
+const shortBytes = 1 << 10
+
+// NoteVanished tells of a file that has just gone. If it was also saved anew, its name or its size may be all
+// that is left to know it by. A rebuild takes many pages away, and brings others of the same names.
 func (j *Judge) NoteVanished(old state.File) {
-	if secret, is := j.secretAt(old); is && !folder.IsMarkup(old.Name) {
-		if j.vanished == nil {
-			j.vanished = map[string]state.Secret{}
-		}
-		j.vanished[path.Base(old.Name)] = secret
+	secret, is := j.secretAt(old)
+	if !is || folder.IsMarkup(old.Name) {
+		return
+	}
+	if j.vanished == nil {
+		j.vanished = map[string]state.Secret{}
+	}
+	j.vanished[path.Base(old.Name)] = secret
+	secret.Size = old.Size
+	if old.Size >= leastSecretBytes && old.Size <= shortBytes && len(j.vanishedShort) < mostCompared {
+		j.vanishedShort = append(j.vanishedShort, secret)
 	}
 }
 

@@ -2,8 +2,6 @@ package privacy
 
 import (
 	"path"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/fieldcast/fieldcast/mobile-agent/internal/folder"
@@ -19,7 +17,7 @@ const (
 	mostCompared = 16
 	// A secret is remembered by secretSketch of its lines, if it has leastSketch. They are sought among more
 	// lines of a new file, which may be longer.
-	secretSketch, leastSketch, soughtSketch = 8, 4, 32
+	secretSketch, leastSketch, soughtSketch = 16, 4, 64
 )
 
 // trace returns a hold if a file goes back to something private.
@@ -29,7 +27,7 @@ func (j *Judge) trace(next, old state.File, file *folder.Opened) (state.Hold, er
 	}
 	t := trace{j, next, old, file}
 	// The surest evidence comes first, since it gives the best reason.
-	for _, step := range []func() (state.Hold, error){t.byFolder, t.byIdentity, t.byPathAtHome, t.byContent, t.byMembers, t.byLikeness, t.byVanishedName} {
+	for _, step := range []func() (state.Hold, error){t.byFolder, t.byIdentity, t.byPathAtHome, t.byContent, t.byMembers, t.byLikeness, t.byVanished} {
 		if hold, err := step(); err != nil || hold.Cause != "" {
 			return hold, err
 		}
@@ -52,9 +50,13 @@ func (t trace) pick(cause state.Cause, secrets []state.Secret) state.Hold {
 		// The file itself may have been private until a person made it public.
 		itself := secret.Origin == t.next.Name || secret.Name == t.next.Name && !t.isNew()
 		onlyAlike := (cause == state.Copied || cause == state.Edited) && t.cameTogether(secret)
-		if !itself && !onlyAlike {
-			return holdFor(cause, secret)
+		if itself || onlyAlike {
+			continue
 		}
+		if secret.Name == t.next.Name {
+			return holdFor(state.Returned, secret)
+		}
+		return holdFor(cause, secret)
 	}
 	return state.Hold{}
 }
@@ -82,31 +84,6 @@ func (t trace) byContent() (state.Hold, error) {
 	secrets, err := t.sameContent(t.next, t.old, t.file)
 	return t.pick(state.Copied, secrets), err
 }
-
-// byMembers finds an archive that has a private file, under whatever folders it was packed from.
-func (t trace) byMembers() (state.Hold, error) {
-	var names []string
-	for member := range t.file.Members() {
-		for more := true; more && len(names) < mostMemberNames; _, member, more = strings.Cut(member, "/") {
-			if member != "" && t.Rules.IsPrivateByPattern(member) {
-				names = append(names, member)
-			}
-		}
-	}
-	if len(names) == 0 {
-		return state.Hold{}, nil
-	}
-	secrets, err := t.State.SecretsNamed(names)
-	for _, secret := range t.unread {
-		if slices.Contains(names, secret.Name) {
-			secrets = append(secrets, secret)
-		}
-	}
-	return t.pick(state.Packed, secrets), err
-}
-
-// mostMemberNames bounds the names of an archive's files that are looked up.
-const mostMemberNames = 256
 
 // isStranger reports whether neither the file's path nor its content has been public. A public
 // file may well be like a private one, as a report is like its unabridged version.
@@ -140,16 +117,30 @@ func (t trace) byLikeness() (state.Hold, error) {
 	return t.pick(state.Edited, secrets), nil
 }
 
-// byVanishedName finds a file that was moved and saved anew, and is too short to be known by its lines.
-func (t trace) byVanishedName() (state.Hold, error) {
+// byVanished finds a file that was moved and saved anew, and is too short to be known by its lines.
+func (t trace) byVanished() (state.Hold, error) {
 	secret, vanished := t.vanished[path.Base(t.next.Name)]
+	if !vanished {
+		secret, vanished = t.vanishedOfSameSize()
+	}
 	if !vanished {
 		return state.Hold{}, nil
 	}
 	if stranger, err := t.isStranger(); !stranger {
 		return state.Hold{}, err
 	}
-	return holdFor(state.Moved, secret), nil
+	return holdFor(state.Succeeded, secret), nil
+}
+
+// vanishedOfSameSize returns a short private file with the same extension and about the same size, unless this is a checkout.
+func (t trace) vanishedOfSameSize() (_ state.Secret, found bool) {
+	for _, secret := range t.vanishedShort {
+		larger, smaller := max(secret.Size, t.next.Size), min(secret.Size, t.next.Size)
+		if path.Ext(secret.Name) == path.Ext(t.next.Name) && 3*smaller >= 2*larger {
+			return secret, t.writtenWith(t.file.Changed) < checkoutFiles
+		}
+	}
+	return state.Secret{}, false
 }
 
 func holdFor(cause state.Cause, secret state.Secret) state.Hold {

@@ -20,6 +20,9 @@ const (
 	// Edited has most of the lines of a private file, and Packed is an archive that has such a file.
 	Edited Cause = "edited"
 	Packed Cause = "packed"
+	// Succeeded appeared as a private file vanished, and Returned is back at a name under which it was held.
+	Succeeded Cause = "succeeded"
+	Returned  Cause = "returned"
 	// Inherited is private at home, for a reason that this state does not know.
 	Inherited Cause = "inherited"
 	// Named has the name of a private file's backup or sidecar.
@@ -51,6 +54,10 @@ func (h Hold) String() string {
 		return "it is much like the private " + h.Origin
 	case Packed:
 		return "it is an archive that holds the private " + h.Origin
+	case Succeeded:
+		return "it appeared as the private " + h.Origin + " vanished, and has its name or about its size"
+	case Returned:
+		return "it was held before, because of the private " + h.Origin
 	case Inherited:
 		return "it was private at home before this state directory knew of it"
 	case Named:
@@ -90,7 +97,10 @@ func (s *State) Release(files []HeldFile) error {
 			if f.Cause == InFolder {
 				folders[f.Origin] = true
 			}
-			_, err := tx.Exec(`UPDATE secrets SET identity = NULL WHERE identity IN (SELECT identity FROM secrets WHERE name = (SELECT name FROM files WHERE path = ?1));
+			// Its lines, such as a letterhead, no longer show that another file is private.
+			_, err := tx.Exec(`DELETE FROM sketches WHERE hash IN (SELECT hash FROM sketches WHERE secret IN (
+					SELECT id FROM secrets WHERE name = (SELECT name FROM files WHERE path = ?1)));
+				UPDATE secrets SET identity = NULL WHERE identity IN (SELECT identity FROM secrets WHERE name = (SELECT name FROM files WHERE path = ?1));
 				UPDATE secrets SET digest = NULL, head = NULL WHERE digest = (SELECT digest FROM files WHERE path = ?1);
 				DELETE FROM secrets WHERE name IN (?1, (SELECT name FROM files WHERE path = ?1));
 				UPDATE files SET hold = '', origin = '', confirmed = TRUE WHERE path = ?1`, f.Path)

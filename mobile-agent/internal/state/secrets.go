@@ -91,12 +91,12 @@ func (s *State) SecretsWithHead(head, size int64) ([]Secret, error) {
 		UNION ALL SELECT * FROM (SELECT name, origin FROM secrets WHERE head = ?1 AND size < ?2 ORDER BY size DESC LIMIT ?3)`, head, size, mostMatches)
 }
 
-// SecretsLike returns those of whose sketch this one has three quarters or more.
+// SecretsLike returns those of whose sketch this one has three quarters, or eight lines.
 func (s *State) SecretsLike(sketch []int64) ([]Secret, error) {
 	// A line that very many private files have, such as a header, must not make this slow.
 	return s.secrets(`SELECT name, origin FROM secrets WHERE id IN (
 			SELECT (SELECT secret FROM sketches WHERE hash = value ORDER BY secret DESC LIMIT 1) FROM json_each(?1))
-		AND (SELECT 4 * count(*) FILTER (WHERE hash IN (SELECT value FROM json_each(?1))) >= 3 * count(*) FROM sketches WHERE secret = id)
+		AND (SELECT 4 * count(*) FILTER (WHERE hash IN (SELECT value FROM json_each(?1))) >= min(3 * count(*), 4 * 8) FROM sketches WHERE secret = id)
 		LIMIT ?2`, jsonList(sketch), mostMatches)
 }
 

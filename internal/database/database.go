@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
+
+	codes "modernc.org/sqlite/lib"
 )
 
 // readers bounds the connections that read at once.
@@ -83,7 +86,18 @@ func newDB(name string) (*DB, error) {
 	return db, nil
 }
 
-func (db *DB) connectWriter() (*conn, error) { return connect(db.name, durable) }
+// connectWriter tries again for a moment while the file is busy. If two processes turn a new file to
+// WAL mode at once, SQLite fails one of them without waiting, since each would wait for the other.
+func (db *DB) connectWriter() (*conn, error) {
+	deadline := time.Now().Add(5 * time.Second)
+	for {
+		c, err := connect(db.name, durable)
+		if primary(codeOf(err)) != codes.SQLITE_BUSY || time.Now().After(deadline) {
+			return c, err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
 
 // Over returns a DB on another engine. The pools are apart so that no write waits for reads.
 func Over(readers, writers *sql.DB) *DB { return &DB{DB: readers, writer: writers} }

@@ -62,7 +62,7 @@ func (in *Intake) resolveLosses(now time.Time) (due time.Time, err error) {
 		if due = l.latest.Add(atOnce); now.Before(due) {
 			return due, nil
 		}
-		if in.moveUnderWay() {
+		if in.moveUnderWay(now) {
 			return time.Time{}, nil // It has its own time to be looked at.
 		}
 		if err := in.deleteOrHold(now); err != nil {
@@ -87,15 +87,19 @@ func (in *Intake) resolveLosses(now time.Time) (due time.Time, err error) {
 	return now.Add(atOnce), nil
 }
 
-// moveUnderWay reports whether a file yet to be read may be one that is missing.
-func (in *Intake) moveUnderWay() bool {
+// moveUnderWay reports whether a file yet to be read may be one that is missing. A private file may
+// also have been saved anew, so for a while it is sought among files of any size.
+func (in *Intake) moveUnderWay(now time.Time) bool {
 	sizes := map[int64]bool{}
+	unread := false
 	for _, u := range in.settling {
 		// One that waits for its snapshot may wait for ever, if that is in a batch with the missing file.
 		sizes[u.Size] = sizes[u.Size] || !in.spool.Holds(u.Path)
+		unread = unread || sizes[u.Size]
 	}
 	for _, file := range in.losses.missing {
-		if sizes[file.Size] {
+		justGone := now.Sub(in.losses.fresh[file.Path]) < impatience
+		if sizes[file.Size] || file.Private && justGone && unread {
 			return true
 		}
 	}

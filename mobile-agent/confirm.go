@@ -51,11 +51,7 @@ func (c *confirmCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		when := "as soon as home hears"
-		if !confirmed.Publishing {
-			when = "with the next `mobile-agent publish`"
-		}
-		_, err = fmt.Printf("Released %s. That takes effect %s.\n", english.Plural(confirmed.Files, "file", ""), when)
+		_, err = fmt.Printf("Released %s. That takes effect %s.\n", english.Plural(confirmed.Files, "file", ""), whenEffective(confirmed.Publishing))
 		return err
 	})
 }

@@ -57,11 +57,15 @@ func (c *removeCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		when := "as soon as home hears"
-		if !removed.Publishing {
-			when = "with the next `mobile-agent publish`"
-		}
-		_, err = fmt.Printf("%s off the site %s.\n", english.Plural(removed.Files, "file goes", "files go"), when)
+		_, err = fmt.Printf("%s off the site %s.\n", english.Plural(removed.Files, "file goes", "files go"), whenEffective(removed.Publishing))
 		return err
 	})
+}
+
+// whenEffective says when readers will notice a change that a command has recorded.
+func whenEffective(publishing bool) string {
+	if publishing {
+		return "as soon as home hears"
+	}
+	return "with the next `mobile-agent publish`"
 }

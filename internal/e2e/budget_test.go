@@ -165,7 +165,11 @@ func TestFilesAreWithdrawnWhileTheBudgetIsSpent(t *testing.T) {
 		}
 		expectWithdrawal("names", func() { f.write(".fieldcast.toml", []byte("positions = 'public'\nprivate = ['names']")) })
 		expectWithdrawal("draft", func() { f.erase("draft") })
-		if f.cost(func() { f.write(".fieldcast.toml", []byte("private = ['names']")); time.Sleep(5 * time.Second) }) == 0 {
+		spent := f.cost(func() {
+			f.write(".fieldcast.toml", []byte("private = ['names']"))
+			time.Sleep(5 * time.Second)
+		})
+		if spent == 0 {
 			f.t.Error("home was not told that positions are no longer public")
 		}
 		if f.has("news", []byte("can wait")) {

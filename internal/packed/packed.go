@@ -45,13 +45,15 @@ func Members(file io.ReaderAt, size int64) iter.Seq2[string, Content] {
 		whole := io.NewSectionReader(file, 0, size)
 		head := make([]byte, 512)
 		n, _ := whole.ReadAt(head, 0) // What cannot be read is no archive.
-		switch head = head[:n]; {
+		head = head[:n]
+		wrapping := compressionOf(head)
+		switch {
 		case bytes.HasPrefix(head, []byte(zipMagic)):
 			zipMembers(whole, yield)
 		case isTar(head):
 			tarMembers(whole, yield)
-		case compressionOf(head) != nil:
-			compressionOf(head).members(whole, yield)
+		case wrapping != nil:
+			wrapping.members(whole, yield)
 		}
 	}
 }
